@@ -1,0 +1,100 @@
+"""Errors, warnings and progress. Each message is written once and read from both languages."""
+
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from types import FrameType
+
+_PACKAGE_FOLDER = str(Path(__file__).parent)
+_collected: ContextVar[list[str] | None] = ContextVar("collected_warnings", default=None)
+_reporting: ContextVar[bool] = ContextVar("reporting_progress", default=False)
+
+# R sets this, because the Python inside it never has a prompt of its own.
+host_is_interactive = False
+
+
+class DiglotError(ValueError):
+    """The data or an option cannot be used. The message says why, and what to do."""
+
+
+class DiglotWarning(UserWarning):
+    """The result stands, but something about it needs the user's attention."""
+
+
+def warn(message: str) -> None:
+    collected = _collected.get()
+    if collected is not None:
+        collected.append(message)
+        return
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DiglotWarning, stacklevel=level)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Gather what `warn` is given instead of raising it. Safe across threads, unlike catch_warnings."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
+
+
+def listed(names: Iterable[object], most: int = 8, last: str = "and") -> str:
+    """Names for a message: "`a`, `b` and `c`", cut short when there are many."""
+    items = [f"`{str(name)[:80]}`" for name in names]
+    if len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """A count for a message: "1 row", "1,200 rows"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def is_interactive() -> bool:
+    return host_is_interactive or hasattr(sys, "ps1") or "IPython" in sys.modules
+
+
+def tell(text: str) -> None:
+    """Say something to a person at a prompt. Scripts and servers stay silent."""
+    if is_interactive():
+        print(text, end="", file=sys.stderr, flush=True)
+
+
+class Progress:
+    """One self-erasing line, shown once work has taken a second. Only the outermost one speaks.
+
+    with Progress("Growing trees", total=500) as progress:
+        ...
+        progress.advance()
+    """
+
+    def __init__(self, label: str, total: int | None = None) -> None:
+        self.label, self.total, self.done, self.shown = label, total, 0, ""
+
+    def __enter__(self) -> "Progress":
+        self.due = float("inf") if _reporting.get() else time.monotonic() + 1
+        self.token = _reporting.set(True)
+        return self
+
+    def advance(self, amount: int = 1) -> None:
+        self.done += amount
+        if time.monotonic() >= self.due:
+            self.due = time.monotonic() + 0.2
+            self.shown = f"{self.label}: {self.done:,}" + (f" of {self.total:,}" if self.total else "")
+            tell(f"\r{self.shown}")
+
+    def __exit__(self, *exception: object) -> None:
+        _reporting.reset(self.token)
+        if self.shown:
+            tell(f"\r{' ' * len(self.shown)}\r")

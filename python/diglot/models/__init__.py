@@ -1,0 +1,1 @@
+"""The models: settings in, a frozen fit out. `table.py` lists them."""

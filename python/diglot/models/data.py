@@ -1,0 +1,182 @@
+"""Encoded data as every model receives it, and the description of its columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Literal, Protocol, TypeVar
+
+import numpy as np
+
+from ..messages import DiglotError, listed
+from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector
+from ..numeric.threads import parallel, spans
+from ..output.values import Classes
+
+Statistic = TypeVar("Statistic")
+
+# How a model wants its factors:
+#   contrasts    as R's model.matrix codes them
+#   first_full   as model.matrix does without an intercept: the first factor keeps all its levels
+#   indicators   one 0/1 column for every level of every factor
+#   codes        one column per variable, a factor as its level's position from 0; no interactions
+Encoding = Literal["contrasts", "first_full", "indicators", "codes"]
+
+BLOCK_CELLS = 1 << 21  # 16 MB: long enough to hide Python's overhead, short enough to interrupt
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What the columns of X, and y, stand for. The intercept is never a column of X."""
+
+    columns: tuple[str, ...]
+    intercept: bool = True
+    response: str = "y"
+    classes: Classes | None = None  # None when y holds numbers
+    terms: tuple[str, ...] = ()  # the formula's term labels; empty when each column is a term of its own
+    assign: tuple[int, ...] = ()  # for each column, its position in `terms`
+    factor_terms: tuple[int, ...] = ()  # positions in `terms` of the terms that are one factor alone
+    levels: tuple[Classes | None, ...] = ()  # under "codes", each column's levels; empty when none has any
+
+    @property
+    def coefficients(self) -> tuple[str, ...]:
+        return ("(Intercept)", *self.columns) if self.intercept else self.columns
+
+    def term_columns(self) -> dict[str, Indices]:
+        """The columns of X that each term makes."""
+        assign = np.array(self.assign if self.terms else range(len(self.columns)), dtype=np.intp)
+        return {term: np.flatnonzero(assign == i) for i, term in enumerate(self.terms or self.columns)}
+
+    def levels_of(self, column: int) -> Classes | None:
+        return self.levels[column] if self.levels else None
+
+    def position(self, column: str) -> int:
+        if column not in self.columns:
+            raise DiglotError(f"The model has no column `{column}`. It has {listed(self.columns)}.")
+        return self.columns.index(column)
+
+
+class Source(Protocol):
+    """Training rows that need not be in memory. A model that uses only this can train out of core."""
+
+    @property
+    def schema(self) -> Schema: ...
+
+    def reduce(
+        self, statistic: "Callable[[Data], Statistic]", merge: Callable[[Statistic, Statistic], Statistic]
+    ) -> Statistic:
+        """One pass: `statistic` of each non-empty block of rows, merged in row order."""
+
+
+@dataclass(frozen=True)
+class Data:
+    """Rows in memory. The arrays may be the caller's own, in any layout: never write to them."""
+
+    schema: Schema
+    X: Matrix  # (n, p) float64; NaN is missing
+    y: Any = None  # (n,) float64; (n, k) from cbind; (n,) intp positions in schema.classes, -1 missing
+    weights: Vector | None = None
+    offset: Vector | None = None
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def take(self, rows: slice | Indices | Mask) -> "Data":
+        def part(values: Array | None) -> Any:
+            return None if values is None else values[rows]
+
+        return Data(self.schema, self.X[rows], part(self.y), part(self.weights), part(self.offset))
+
+    def blocks(self) -> list["Data"]:
+        """Views of consecutive rows. Their size depends on the data's shape alone."""
+        width = self.X.shape[1] + 1
+        size = min(max(BLOCK_CELLS // width, 16 * width), 1 << 17)  # a p-by-p statistic stays the smaller
+        return [self] if len(self) <= size else [self.take(rows) for rows in spans(len(self), size)]
+
+    def reduce(
+        self, statistic: "Callable[[Data], Statistic]", merge: Callable[[Statistic, Statistic], Statistic]
+    ) -> Statistic:
+        return reduce(merge, parallel(statistic, self.blocks()))
+
+    def by_block(self, compute: "Callable[[Data], Array]") -> Array:
+        """`compute` of each block, on threads, stacked: one result per row in bounded working memory."""
+        parts = parallel(compute, self.blocks())
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def missing_rows(self, predictors: bool = True) -> Mask | None:
+        """The rows with a missing value, or None if there are none. An infinite value is an error."""
+        named = {self.schema.response: self.y, "weights": self.weights, "offset": self.offset}
+        found = [_missing((name,), values) for name, values in named.items() if values is not None]
+        in_predictors = _missing(self.schema.columns, self.X)
+        masks = [mask for mask in [*found, in_predictors if predictors else None] if mask is not None]
+        return np.logical_or.reduce(masks) if masks else None
+
+    def with_classes(self) -> "Data":
+        """The same rows with y read as labels. Numbers become classes in increasing order."""
+        if self.schema.classes is not None:
+            return self
+        values, codes = np.unique(self.y, return_inverse=True)
+        schema = replace(self.schema, classes=classes_of_numbers(values, self.schema.response))
+        return replace(self, schema=schema, y=codes)
+
+    def relabelled(self, schema: Schema) -> "Data":
+        """The same rows with y coded as a fit's `schema` has it. A label that it lacks becomes missing."""
+        own, wanted = self.schema.classes, schema.classes
+        if self.y is None or own == wanted:
+            return replace(self, schema=schema)
+        if wanted is None:
+            assert own is not None
+            return replace(self, schema=schema, y=np.array([*own.values, np.nan], dtype=np.float64)[self.y])
+        if own is None:
+            numbers, codes = np.unique(self.y, return_inverse=True)
+            names = [_number_name(number) for number in numbers.tolist()]
+        else:
+            names, codes = list(own.names), self.y
+        position = {name: index for index, name in enumerate(wanted.names)}
+        recoded = np.array([*(position.get(name, -1) for name in names), -1], dtype=np.intp)
+        return replace(self, schema=schema, y=recoded[codes])
+
+
+def classes_of_numbers(values: Vector, response: str) -> Classes:
+    whole = bool((values == np.round(values)).all() and (np.abs(values) <= 2**53).all())
+    if not whole and len(values) > 20:
+        raise DiglotError(
+            f"The response `{response}` has {len(values):,} distinct numbers with fractions, so it is not a set "
+            "of classes. Use a regression model, or cut the response into classes first."
+        )
+    labels = tuple((values.astype(np.int64) if whole else values).tolist())
+    return Classes(tuple(map(_number_name, labels)), labels, "plain")
+
+
+def _number_name(number: float) -> str:
+    return str(int(number)) if float(number).is_integer() else repr(number)
+
+
+def _missing(names: tuple[str, ...], values: Array) -> Mask | None:
+    if values.dtype.kind != "f":
+        return values < 0 if values.size and values.min() < 0 else None
+    table = values[:, None] if values.ndim == 1 else values
+    if all(parallel(_all_finite, _memory_order_pieces(table))):
+        return None
+    if (infinite := np.isinf(table)).any():
+        where = names if len(names) == 1 else [names[j] for j in np.flatnonzero(infinite.any(axis=0))]
+        raise DiglotError(
+            f"{listed(where)} {'has' if len(where) == 1 else 'have'} infinite values, in "
+            f"{infinite.any(axis=1).sum():,} of {len(table):,} rows. Remove them, or mark them as missing."
+        )
+    rows = np.isnan(table).any(axis=1)
+    return rows if rows.any() else None
+
+
+def _memory_order_pieces(table: Matrix) -> list[Array]:
+    if table.flags.forc:
+        flat = table.ravel(order="K")
+        return [flat[piece] for piece in spans(flat.size, BLOCK_CELLS)]
+    return [table[rows] for rows in spans(len(table), max(BLOCK_CELLS // max(table.shape[1], 1), 1))]
+
+
+def _all_finite(values: Array) -> bool:
+    """May say no to finite values whose squares overflow; the caller then looks at each."""
+    if values.ndim == 1 and values.size > 4096:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return bool(np.isfinite(values @ values))  # one read at the speed of memory, and no temporary
+    return bool(np.isfinite(values).all())

@@ -1,0 +1,43 @@
+"""The table of models. A model's module is imported when it is first used."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from ..messages import DiglotError, listed
+from .base import Model
+from .options import checked_options
+
+MODELS = {
+    "lm": "linear.model.Linear",
+    "knn": "neighbours.model.Neighbours",
+    "lda": "gaussian.lda.LinearDiscriminant",
+    "qda": "gaussian.qda.QuadraticDiscriminant",
+    "naive_bayes": "gaussian.naive_bayes.NaiveBayes",
+    "svm": "svm.model.SupportVectorMachine",
+    "tree": "trees.model.Tree",
+    "forest": "ensembles.forest.Forest",
+    "boost": "ensembles.boost.Boost",
+    "glm": "generalised.glm.Generalised",
+    "multinom": "generalised.multinom.Multinomial",
+    "ridge": "regularised.ridge.Ridge",
+    "bayes_lm": "regularised.bayes.BayesLinear",
+    "lwr": "regularised.local.LocallyWeighted",
+    "perceptron": "networks.perceptron.Perceptron",
+    "mlp": "networks.mlp.Network",
+}
+
+
+@cache
+def model_class(name: str) -> type[Model]:
+    if name not in MODELS:
+        raise DiglotError(f"There is no model `{name}`. The models are {listed(MODELS, most=len(MODELS))}.")
+    module, _, class_name = MODELS[name].rpartition(".")
+    return getattr(import_module(f".{module}", __package__), class_name)
+
+
+def configure(name: str, options: Mapping[str, Any]) -> Model:
+    """The named model with a user's options, checked."""
+    model = model_class(name)
+    return model(**checked_options(model, options))

@@ -1,0 +1,87 @@
+"""The checks that stand between any front end and any model's `solve`."""
+
+import secrets
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..messages import DiglotError, counted, listed
+from ..numeric.arrays import Mask
+from .base import Model
+from .data import Data
+
+
+def seeded(model: Model, seed: int | None = None) -> Model:
+    """`model` with a seed, if it needs one and has none. Any seed drawn here fits an R integer."""
+    if not model.needs_seed:
+        return model
+    options: dict[str, Any] = {"seed": secrets.randbelow(2**31 - 1) if seed is None else seed}
+    return replace(model, **options)
+
+
+def prepare(model: Model, data: Data, already_dropped: int = 0) -> tuple[Data, Mask | None]:
+    """The rows that `model` can use, with y as it wants it, and the mask of any rows dropped here."""
+    check_inputs(model, data)
+    missing = data.missing_rows(predictors=not model.keeps_missing)
+    if missing is not None:
+        data, already_dropped = data.take(~missing), already_dropped + int(missing.sum())
+    if len(data) == 0:
+        cause = f": all {already_dropped:,} have a missing value" if already_dropped else ""
+        raise DiglotError(f"There are no rows to fit{cause}.")
+    if data.weights is not None and not data.weights.any():
+        raise DiglotError("There are no rows to fit: all the weights are zero.")
+    if model.task_for(data.schema) == "classification":
+        return _with_present_classes(data.with_classes()), missing
+    return _with_numbers(data), missing
+
+
+def check_inputs(model: Model, data: Data) -> None:
+    """What can be refused from any block of rows, without seeing the others."""
+    for name, values in (("The response", data.y), ("`weights`", data.weights), ("`offset`", data.offset)):
+        if values is not None and len(values) != len(data):
+            raise DiglotError(
+                f"{name} has {counted(len(values), 'value')}, but the predictors have {counted(len(data), 'row')}."
+            )
+    if data.weights is not None:
+        if not model.takes_weights:
+            raise DiglotError("This model takes no `weights`.")
+        if negative := int((data.weights < 0).sum()):
+            raise DiglotError(
+                f"`weights` must be zero or more, but has {counted(negative, 'negative value')}."
+            )
+    if data.offset is not None and not model.takes_offset:
+        raise DiglotError("This model takes no offset.")
+    if data.y.ndim != 1 and not model.takes_matrix_response:
+        raise DiglotError(
+            f"The response `{data.schema.response}` has {data.y.shape[1]} columns, but this model takes one. "
+            "Fit each column separately."
+        )
+    if not data.schema.columns and not model.fits_constant:
+        raise DiglotError("This model needs at least one predictor, and there is none.")
+
+
+def _with_present_classes(data: Data) -> Data:
+    classes = data.schema.classes
+    assert classes is not None
+    present = np.flatnonzero(np.bincount(data.y, minlength=len(classes)))
+    if len(present) < 2:
+        raise DiglotError(
+            f"The response `{data.schema.response}` has only one class, `{classes.names[present[0]]}`. "
+            "A classifier needs at least two."
+        )
+    if len(present) == len(classes):
+        return data
+    return data.relabelled(replace(data.schema, classes=classes.subset(present)))
+
+
+def _with_numbers(data: Data) -> Data:
+    classes = data.schema.classes
+    if classes is None:
+        return data
+    if classes.kind != "plain" or any(isinstance(value, str) for value in classes.values):
+        raise DiglotError(
+            f"The response `{data.schema.response}` holds labels ({listed(classes.names, most=3)}), but a "
+            "regression needs numbers. Convert it to numbers, or use a classifier."
+        )
+    return data.relabelled(replace(data.schema, classes=None))

@@ -1,0 +1,1 @@
+"""What the engine hands to its front ends: named values, reports and figures, as plain data."""

@@ -1,0 +1,62 @@
+"""Arrays with names. Python shows them as pandas objects, and R as vectors, matrices and data frames."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..numeric.arrays import Array, Indices
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The distinct values of a categorical column, in level order, with enough to restore its type."""
+
+    names: tuple[str, ...]  # as R prints them: "TRUE", "4", "setosa"
+    values: tuple[str | bool | int | float, ...]  # as the user gave them
+    kind: Literal["factor", "ordered", "plain"]  # "plain" is text, logical or numbers
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def subset(self, positions: Iterable[int]) -> "Classes":
+        kept = list(positions)
+        return Classes(tuple(self.names[i] for i in kept), tuple(self.values[i] for i in kept), self.kind)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A categorical vector."""
+
+    codes: Indices  # positions in `classes`; -1 is missing
+    classes: Classes
+
+
+@dataclass(frozen=True)
+class Named:
+    """A vector or matrix of one type: a Series or DataFrame in Python, a named vector or matrix in R."""
+
+    values: Array
+    rows: Sequence[str] | None = None
+    columns: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of any types: a data frame in both languages."""
+
+    columns: dict[str, Array | Labels | Sequence[str]]
+    rows: Sequence[str] | None = None
+
+
+@dataclass(frozen=True)
+class PerRow:
+    """A value with one entry per row of the data. Each front end adds the user's row names."""
+
+    value: Array | Labels | Named | Table
+
+
+@dataclass(frozen=True)
+class Positions:
+    """Positions of rows, counted from 0 here and from 1 in R. -1 is missing."""
+
+    values: Indices
