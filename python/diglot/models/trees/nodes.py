@@ -1,0 +1,224 @@
+"""One tree or many as flat arrays, and how rows find their leaves. Trees, forests and boosting share it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...messages import DiglotError
+from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
+from ...numeric.threads import parallel, spans
+
+MOST_BRANCHES = int(np.iinfo(np.int16).max)
+_WALKS_PER_PIECE = 1 << 16  # rows times trees: about a millisecond, enough to be worth a thread
+_FEWEST_ROWS_PER_PIECE = 2048  # a deep tree is read into cache once for this many rows
+
+
+def starts_of(lengths: Array) -> Indices:
+    """Where each of consecutive runs starts, and then where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def runs(first: Indices, lengths: Indices) -> Indices:
+    """range(first[0], first[0] + lengths[0]), then the same for 1, and so on, in one array."""
+    starts = starts_of(lengths)
+    return np.repeat(first - starts[:-1], lengths) + np.arange(starts[-1])
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Questions about one column each, whose answer is a branch: 0, 1 or, in ID3, more.
+
+    A split with no routes is numeric: x < threshold takes branch 0 and the rest branch 1, or the
+    reverse if it is flipped. Otherwise level c takes branch routes[route_start[split] + c].
+    A missing value gets no answer, and nor does a level whose route is -1 or lies past the end.
+    """
+
+    column: Indices  # (s,) int32
+    threshold: Vector  # (s,); unused where there are routes
+    flipped: Mask  # (s,)
+    route_start: Indices  # (s + 1,) int32
+    routes: Indices  # int16
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    def routes_of(self, split: int) -> Indices:
+        return self.routes[self.route_start[split] : self.route_start[split + 1]]
+
+    def take(self, chosen: Indices) -> "Splits":
+        lengths = np.diff(self.route_start)[chosen]
+        routes = self.routes[runs(self.route_start[chosen], lengths)]
+        return Splits(
+            self.column[chosen], self.threshold[chosen], self.flipped[chosen], starts_of(lengths), routes
+        )
+
+    @staticmethod
+    def join(parts: "Sequence[Splits]") -> "Splits":
+        return Splits(
+            np.concatenate([part.column for part in parts]),
+            np.concatenate([part.threshold for part in parts]),
+            np.concatenate([part.flipped for part in parts]),
+            starts_of(np.concatenate([np.diff(part.route_start) for part in parts])),
+            np.concatenate([part.routes for part in parts]),
+        )
+
+    def branch_counts(self) -> Indices:
+        counts = np.full(len(self), 2)
+        routed = np.flatnonzero(np.diff(self.route_start))
+        highest = np.maximum.reduceat(self.routes, self.route_start[routed]).astype(np.intp)
+        counts[routed] = np.maximum(highest + 1, 2)
+        return counts
+
+    def validate(self, columns: int) -> None:
+        _require(_within(self.column, np.size(self.column), 0, columns), "columns")
+        _require(_holds(self.threshold, (len(self),), "f"), "thresholds")
+        _require(_holds(self.flipped, (len(self),), "b"), "directions")
+        _require(_within(self.routes, np.size(self.routes), -1, MOST_BRANCHES), "routes")
+        _require(_are_starts(self.route_start, len(self), len(self.routes)), "routes")
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """The nodes of one tree or many. A node's children are consecutive, and come after it.
+
+    Node i owns splits split_start[i]:split_start[i + 1]: none for a leaf, else its own and then any
+    surrogates. A row takes the branch b of the first that answers, or else b = missing[i], and moves
+    to node child[i] + b. Where that b is -1 the row ends at node i.
+    """
+
+    roots: Indices  # (trees,) int32
+    child: Indices  # (m,) int32; unused at a leaf
+    missing: Indices  # (m,) int16; unused at a leaf
+    value: Matrix  # (m, k): what a row that ends here is given
+    split_start: Indices  # (m + 1,) int32
+    splits: Splits
+
+    def __len__(self) -> int:
+        return len(self.child)
+
+    @staticmethod
+    def of_tree(
+        column: Indices,
+        threshold: Vector,
+        child: Indices,
+        missing: Indices,
+        value: Matrix,
+        route_counts: Indices | None = None,
+        routes: Indices | None = None,
+    ) -> "Nodes":
+        """One tree without surrogates, rooted at 0, from arrays with an entry for each node. All are copied.
+
+        A leaf has column -1. A node that splits a factor has its number of levels in `route_counts`,
+        where the others have 0; `routes` holds the branches of those levels, node after node.
+        """
+        inner = column >= 0
+        count = int(inner.sum())
+        splits = Splits(
+            column[inner].astype(np.int32),
+            threshold[inner],
+            np.zeros(count, np.bool_),
+            starts_of(np.zeros(count, np.int32) if route_counts is None else route_counts[inner]),
+            np.array([] if routes is None else routes, np.int16),
+        )
+        root, table = np.zeros(1, np.int32), np.array(value, np.float64).reshape(len(column), -1)
+        return Nodes(root, child.astype(np.int32), missing.astype(np.int16), table, starts_of(inner), splits)
+
+    @staticmethod
+    def join(parts: "Sequence[Nodes]") -> "Nodes":
+        """The trees of all the parts, in order."""
+        shifted = list(zip(parts, starts_of(np.array([len(part) for part in parts])), strict=False))
+        return Nodes(
+            np.concatenate([part.roots + shift for part, shift in shifted]),
+            np.concatenate([part.child + shift for part, shift in shifted]),
+            np.concatenate([part.missing for part in parts]),
+            np.concatenate([part.value for part in parts]),
+            starts_of(np.concatenate([np.diff(part.split_start) for part in parts])),
+            Splits.join([part.splits for part in parts]),
+        )
+
+    @property
+    def is_leaf(self) -> Mask:
+        return self.split_start[1:] == self.split_start[:-1]
+
+    def child_counts(self) -> Indices:
+        counts, inner = np.zeros(len(self), np.intp), ~self.is_leaf
+        counts[inner] = self.splits.branch_counts()[self.split_start[:-1][inner]]
+        return counts
+
+    def validate(self, columns: int, outputs: int) -> None:
+        """Refuse anything but well-formed trees that read `columns` columns and give `outputs` values."""
+        m = np.size(self.child)
+        self.splits.validate(columns)
+        _require(_holds(self.value, (m, outputs), "f"), "values")
+        _require(_are_starts(self.split_start, m, len(self.splits)), "splits")
+        _require(_within(self.roots, np.size(self.roots), 0, m) and len(self.roots) > 0, "roots")
+        _require(_holds(self.child, (m,), "i") and _holds(self.missing, (m,), "i"), "children")
+        counts = self.child_counts()
+        inner = np.flatnonzero(counts)
+        first, fanout, missing = self.child[inner], counts[inner], self.missing[inner]
+        _require(((missing >= -1) & (missing < fanout)).all(), "branches")
+        _require(
+            (self.splits.branch_counts() <= np.repeat(counts, np.diff(self.split_start))).all(), "branches"
+        )
+        # Children that follow their parent rule out cycles, and one parent each rules out shared subtrees.
+        _require(((first > inner) & (first <= m - fanout)).all(), "children")
+        _require(fanout.sum() + len(self.roots) == m, "children")
+        _require(
+            np.bincount(np.concatenate([self.roots, runs(first, fanout)]), minlength=m).all(), "children"
+        )
+
+    def leaves(self, X: Matrix, tree: int = 0) -> Indices:
+        """The node at which each row ends in one tree. X has any layout, and is read on threads."""
+        ends = np.empty(len(X), np.uint32)
+        self._walk(X, self._roots[tree : tree + 1], ends, np.empty((len(X), 0)))
+        return ends.view(np.int32)
+
+    def totals(self, X: Matrix, trees: slice = slice(None), groups: int = 1) -> Matrix:
+        """For each row, the sum of `value` at its ends in a range of trees, added in order: (n, groups * k).
+
+        The trees of the range take turns among `groups` sums, as multinomial boosting's do among classes.
+        """
+        totals = np.zeros((len(X), groups * self.value.shape[1]))
+        self._walk(X, np.ascontiguousarray(self._roots[trees]), np.empty(len(X), np.uint32), totals)
+        return totals
+
+    def _walk(self, X: Matrix, roots: Indices, ends: Indices, totals: Matrix) -> None:
+        walk = self._walker
+        size = max(_WALKS_PER_PIECE // max(len(roots), 1), _FEWEST_ROWS_PER_PIECE)
+        if len(X) <= size:
+            walk(X, roots, ends, totals)
+        else:
+            parallel(lambda rows: walk(X[rows], roots, ends[rows], totals[rows]), spans(len(X), size))
+
+    @cached_property
+    def _roots(self) -> Indices:
+        return self.roots.astype(np.uint32)
+
+    @cached_property
+    def _walker(self) -> Any:
+        from .walk import walker
+
+        return walker(self)
+
+
+def _require(sound: Any, part: str) -> None:
+    if not sound:
+        raise DiglotError(f"The {part} of this model's trees are damaged. Fit or save the model again.")
+
+
+def _holds(values: Any, shape: tuple[int, ...], kind: str) -> bool:
+    return isinstance(values, np.ndarray) and values.shape == shape and values.dtype.kind == kind
+
+
+def _within(values: Any, length: int, lowest: int, limit: int) -> bool:
+    return _holds(values, (length,), "i") and bool(((values >= lowest) & (values < limit)).all())
+
+
+def _are_starts(starts: Any, count: int, total: int) -> bool:
+    sound = _within(starts, count + 1, 0, total + 1)
+    return sound and starts[0] == 0 and starts[-1] == total and bool((np.diff(starts) >= 0).all())
