@@ -1,0 +1,113 @@
+"""The columns of X as a plot sees them: numbers, whole factors, and columns that follow from others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from ..numeric.arrays import Indices, Matrix, Vector
+from ..output.figure import padded_range
+from .data import Schema
+
+_HIGHEST_DEGREE = 6
+
+
+@dataclass(frozen=True)
+class Feature:
+    """What an axis can show: a numeric column, or a factor with all the columns that encode it."""
+
+    name: str
+    columns: Indices
+    level_names: tuple[str, ...] | None = None  # None for a numeric column
+    level_values: Matrix | None = None  # (levels, columns)
+
+    def positions(self, X: Matrix) -> Vector:
+        """Where rows lie along the axis: their value, or the position of their level."""
+        if self.level_values is None:
+            return X[:, self.columns[0]]
+        values = X[:, self.columns]
+        positions = np.full(len(X), np.nan)
+        for position, level in enumerate(self.level_values):
+            positions[(values == level).all(axis=1)] = position
+        return positions
+
+    def encode(self, positions: Vector) -> Matrix:
+        return (
+            positions[:, None] if self.level_values is None else self.level_values[positions.astype(np.intp)]
+        )
+
+    def typical(self, X: Matrix) -> Vector:
+        """The median, or the commonest level: a mean of indicators would be no level at all."""
+        positions = self.positions(X)
+        known = positions[~np.isnan(positions)]
+        if not known.size:
+            return np.full(len(self.columns), np.nan)
+        middle = (
+            np.median(known) if self.level_values is None else np.bincount(known.astype(np.intp)).argmax()
+        )
+        return self.encode(np.array([middle]))[0]
+
+    def cells(self, X: Matrix, count: int) -> Vector:
+        if self.level_values is not None:
+            return np.arange(len(self.level_values), dtype=np.float64)
+        return np.linspace(*padded_range(self.positions(X), 0.05), count)
+
+
+def features_of(schema: Schema, X: Matrix) -> list[Feature]:
+    features = []
+    for index, (term, columns) in enumerate(schema.term_columns().items()):
+        levels = schema.levels_of(columns[0]) if len(columns) == 1 else None
+        if levels is not None:
+            features.append(Feature(term, columns, levels.names, np.arange(float(len(levels)))[:, None]))
+        elif index in schema.factor_terms and len(columns):
+            features.append(_encoded_factor(term, columns, schema, X))
+        else:
+            features += [Feature(schema.columns[column], np.array([column])) for column in columns]
+    return features
+
+
+def _encoded_factor(term: str, columns: Indices, schema: Schema, X: Matrix) -> Feature:
+    """A factor's levels are its distinct rows. An indicator names its own; other contrasts name none."""
+    values = X[:, columns]
+    values = np.unique(values[~np.isnan(values).any(axis=1)], axis=0)
+    values = values[np.lexsort(values.T)]
+    if not (np.isin(values, (0, 1)).all() and (values.sum(axis=1) <= 1).all()):
+        return Feature(term, columns, tuple(f"level {i + 1}" for i in range(len(values))), values)
+    names = [schema.columns[column].removeprefix(term) for column in columns]
+    return Feature(
+        term, columns, tuple(names[v.argmax()] if v.any() else "(baseline)" for v in values), values
+    )
+
+
+def polynomial_columns(X: Matrix, places: Matrix, new_places: Matrix) -> dict[int, Vector]:
+    """The columns of X that are exact polynomials of the two columns of `places`, at `new_places`.
+
+    These are terms such as I(a^2) and a:b, which must move when a and b do.
+    """
+    complete = ~np.isnan(places).any(axis=1)
+    X, places = X[complete], places[complete]
+    if not len(X):
+        return {}
+    centre, width = places.mean(axis=0), np.ptp(places, axis=0)
+    places, new_places = (
+        (values - centre) / np.where(width > 0, width, 1) for values in (places, new_places)
+    )
+    varying = np.flatnonzero(np.ptp(X, axis=0) > 0)  # leaves out columns with missing values too
+    X, distinct = X[:, varying], len(np.unique(places, axis=0))
+    # A feature with few values, such as a factor, cannot tell higher powers from lower ones.
+    most = np.array([len(np.unique(values)) - 1 for values in places.T])
+    found: dict[int, Vector] = {}
+    for degree in range(1, _HIGHEST_DEGREE + 1):
+        degrees = np.minimum(most, degree)
+        kept = np.indices(degrees + 1).sum(axis=0).ravel() <= degree
+        basis = chebyshev.chebvander2d(places[:, 0], places[:, 1], degrees)[:, kept]
+        coefficients, _, rank, _ = np.linalg.lstsq(basis, X)
+        if rank < kept.sum() or distinct < 2 * rank:  # an exact fit would prove nothing
+            break
+        exact = np.abs(basis @ coefficients - X).max(axis=0) <= 1e-9 * np.ptp(X, axis=0)
+        if exact.any():
+            new_basis = chebyshev.chebvander2d(new_places[:, 0], new_places[:, 1], degrees)[:, kept]
+            values = new_basis @ coefficients[:, exact]
+            found |= zip(varying[exact].tolist(), values.T, strict=True)
+            X, varying = X[:, ~exact], varying[~exact]
+    return found

@@ -1,0 +1,168 @@
+"""The plots that any fit can make: a classifier's decision regions, and observed against fitted.
+
+A model with more to show builds on the pieces:
+
+    plane = choose_plane(fit, data, features)
+    margins = Contours(plane.x, plane.y, plane.surface(fit.decisions(plane.grid)), levels)
+    Figure([plane.panel(margins)])
+"""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from ..messages import DiglotError, listed
+from ..numeric.arrays import Array, Indices, Matrix, Vector
+from ..output.figure import GREY, PALETTE, Figure, Layer, Line, Marker, Panel, Points, Regions, padded_range
+from .base import Fit
+from .data import Data
+from .features import Feature, features_of, polynomial_columns
+
+MOST_POINTS = 3000  # more only hide the regions, and each other
+_CELLS = 200  # along a numeric axis
+_GRID_VALUES = 1 << 23  # with many columns the grid is coarser, to stay within 64 MB
+_MARKERS: tuple[Marker, ...] = get_args(Marker)
+
+
+def default_figure(fit: Fit, data: Data, features: tuple[str, ...] | None = None) -> Figure:
+    if fit.schema.classes is not None:
+        return Figure([choose_plane(fit, data, features).panel()])
+    if features:
+        raise DiglotError("`features` chooses the axes of a classifier's regions, and this is a regression.")
+    return Figure([observed_against_fitted(fit, data)])
+
+
+def observed_against_fitted(fit: Fit, data: Data) -> Panel:
+    if data.y is None:
+        raise DiglotError(f"This plot needs the response, `{fit.schema.response}`, in the data.")
+    shown = data.take(sample_rows(data))
+    fitted = fit.per_row(shown, fit.regress)
+    limits = padded_range(np.concatenate([fitted, shown.y]), 0.04)
+    diagonal = Line(np.array(limits), np.array(limits), "dashed", colour=GREY)
+    return Panel(
+        [diagonal, Points(fitted, shown.y, size=_point_size(len(shown)))],
+        x_label=f"Fitted {fit.schema.response}",
+        y_label=f"Observed {fit.schema.response}",
+        title=f"Observed against fitted{_sample_note(len(shown), len(data))}",
+        x_limits=limits,
+        y_limits=limits,
+    )
+
+
+def sample_rows(data: Data) -> Indices:
+    """At most about MOST_POINTS rows, the same each time, with every class among them."""
+    if len(data) <= MOST_POINTS:
+        return np.arange(len(data))
+    rows = np.random.default_rng(0).choice(len(data), MOST_POINTS, replace=False)
+    if data.schema.classes is None or data.y is None:
+        return np.sort(rows)
+    return np.union1d(rows, np.unique(data.y, return_index=True)[1])
+
+
+def class_points(x: Vector, y: Vector, shown: Data) -> list[Points]:
+    """One layer for each class of the rows `shown`. The marker changes when the palette repeats."""
+    classes, size = shown.schema.classes, _point_size(len(shown))
+    assert classes is not None
+    codes = np.full(len(shown), -1) if shown.y is None else shown.y
+    labelled = len(classes) <= len(PALETTE) * len(_MARKERS)
+    layers = [Points(x[codes < 0], y[codes < 0], size=size, colour=GREY)]
+    for code, name in enumerate(classes.names):
+        rows, marker = codes == code, _MARKERS[code // len(PALETTE) % len(_MARKERS)]
+        layers.append(Points(x[rows], y[rows], marker, size, colour=code, label=name if labelled else ""))
+    return layers
+
+
+def _point_size(count: int) -> float:
+    return 1.0 if count <= 600 else 0.6
+
+
+def _sample_note(shown: int, total: int) -> str:
+    return f" ({shown:,} of {total:,} rows)" if shown < total else ""
+
+
+@dataclass(frozen=True)
+class Plane:
+    """A slice through the predictors along one or two features, with the others at typical values."""
+
+    fit: Fit
+    shown: Data  # the rows that are drawn
+    total: int  # the rows they were sampled from
+    features: tuple[Feature, ...]
+    x: Vector  # the centres of the grid's cells
+    y: Vector  # a single 0 when there is one feature
+    grid: Data  # a row for each cell
+    holds_others: bool
+
+    def surface(self, values: Array) -> Array:
+        """One value for each row of `grid`, as the matrix that Regions and Contours take."""
+        return values.reshape(len(self.x), len(self.y))
+
+    def project(self, X: Matrix) -> tuple[Vector, Vector]:
+        """Where to draw rows. Along a factor, or with no second feature, they are spread across the cell."""
+        spread = np.random.default_rng(0).uniform(-0.35, 0.35, (len(X), 2))
+        spread[:, [axis for axis, feature in enumerate(self.features) if feature.level_values is None]] = 0
+        x, y = (_places(self.features, X) + spread).T
+        return x, y
+
+    def panel(self, *extra: Layer) -> Panel:
+        """The regions, the rows by class, and `extra` on top."""
+        codes = self.fit.per_row(self.grid, self.fit.classify, missing=-1)
+        points = class_points(*self.project(self.shown.X), self.shown)
+        first, second = self.features[0], self.features[1] if len(self.features) > 1 else None
+        title = f"Predicted {self.fit.schema.response}{_sample_note(len(self.shown), self.total)}"
+        if self.holds_others:
+            title += "\nOther columns are held at their median or commonest level"
+        return Panel(
+            [Regions(self.x, self.y, self.surface(codes)), *points, *extra],
+            x_label=first.name,
+            y_label=second.name if second else "",
+            title=title,
+            x_names=first.level_names,
+            y_names=second.level_names if second else (),
+        )
+
+
+def choose_plane(fit: Fit, data: Data, features: tuple[str, ...] | None = None) -> Plane:
+    """The plane of the named columns or factors. By default, of the first two, with numbers first."""
+    if not len(data) or not fit.schema.columns:
+        raise DiglotError("A plot of decision regions needs at least one row and one predictor.")
+    shown = data.take(sample_rows(data))
+    every = features_of(fit.schema, shown.X)
+    chosen = _named_features(every, features) if features else _default_features(every, shown.X)
+    count = int(np.clip(np.sqrt(_GRID_VALUES / data.X.shape[1]), 20, _CELLS))
+    x, y, *_ = *(feature.cells(shown.X, count) for feature in chosen), np.zeros(1)
+    cells = np.column_stack([np.repeat(x, len(y)), np.tile(y, len(x))])
+
+    X = np.empty((len(cells), data.X.shape[1]))
+    for feature in every:
+        X[:, feature.columns] = feature.typical(shown.X)
+    numeric = {feature.columns[0] for feature in every if feature.level_values is None}
+    polynomials = polynomial_columns(shown.X, _places(chosen, shown.X), cells)
+    following = {column: values for column, values in polynomials.items() if column in numeric}
+    for column, values in following.items():
+        X[:, column] = values
+    for feature, along in zip(chosen, cells.T, strict=False):
+        X[:, feature.columns] = feature.encode(along)
+    moving = {*following, *(column for feature in chosen for column in feature.columns)}
+    return Plane(fit, shown, len(data), chosen, x, y, Data(fit.schema, X), len(moving) < X.shape[1])
+
+
+def _places(features: tuple[Feature, ...], X: Matrix) -> Matrix:
+    return np.column_stack([*(feature.positions(X) for feature in features), np.zeros(len(X))])[:, :2]
+
+
+def _default_features(every: list[Feature], X: Matrix) -> tuple[Feature, ...]:
+    first, *others = sorted(every, key=lambda feature: feature.level_values is not None)
+    places = _places((first,), X)
+    following = polynomial_columns(X, places, places[:1])
+    return (first, *[feature for feature in others if feature.columns[0] not in following][:1])
+
+
+def _named_features(every: list[Feature], names: tuple[str, ...]) -> tuple[Feature, ...]:
+    known = {feature.name: feature for feature in every}
+    if unknown := [name for name in names if name not in known]:
+        raise DiglotError(f"`features` names {listed(unknown)}, but the model has {listed(known)}.")
+    if len(set(names)) != len(names) or len(names) > 2:
+        raise DiglotError(f"`features` must name one column or two different ones, not {listed(names)}.")
+    return tuple(known[name] for name in names)
