@@ -1,0 +1,119 @@
+"""How a data frame becomes a design matrix, as plain data that both languages write and model files keep."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from ..messages import DiglotError
+from ..numeric.arrays import Matrix
+from ..output.values import Classes
+from .limits import MAX_COLUMNS
+from .parse import parse_expression
+from .syntax import names_in
+
+# What a variable gives to a term:
+#   numbers      its own columns
+#   contrasts    a factor's contrasts
+#   indicators   a 0/1 column for each of a factor's levels
+#   codes        the position of a factor's level, from 0
+Coding = Literal["numbers", "contrasts", "indicators", "codes"]
+
+
+@dataclass(frozen=True)
+class DesignVariable:
+    label: str  # as R names it: "scale(wt)"
+    expression: str  # with its training state: "scale(wt, center = 3.21725, scale = 0.978457442989697)"
+    width: int = 1  # columns, if it holds numbers
+    levels: Classes | None = None  # None if it holds numbers
+    contrasts: Matrix | None = None  # (levels, k); None means treatment contrasts, which drop the first level
+
+    def columns(self, coding: Coding) -> int:
+        if self.levels is None or coding == "codes":
+            return self.width
+        if coding == "indicators":
+            return len(self.levels)
+        return len(self.levels) - 1 if self.contrasts is None else self.contrasts.shape[1]
+
+
+@dataclass(frozen=True)
+class DesignTerm:
+    """Every product of one column from each variable, with the first variable's varying fastest."""
+
+    variables: tuple[int, ...]  # positions in Design.variables
+    codings: tuple[Coding, ...]
+
+
+@dataclass(frozen=True)
+class Design:
+    formula: str  # as R prints it; for people to read, and never evaluated
+    variables: tuple[DesignVariable, ...]
+    terms: tuple[DesignTerm, ...]
+    response: DesignVariable | None = None  # None if it was not a column of the data
+    offsets: tuple[DesignVariable, ...] = ()
+    times: dict[str, Literal["days", "seconds"]] = field(
+        default_factory=dict
+    )  # columns of dates, with their unit
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns of the data that prediction needs."""
+        nodes = (parse_expression(variable.expression) for variable in self.variables + self.offsets)
+        return tuple(dict.fromkeys(name for node in nodes for name in names_in(node)))
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        """How many columns each term makes."""
+        return tuple(
+            math.prod(
+                [self.variables[i].columns(coding) for i, coding in zip(t.variables, t.codings, strict=True)]
+            )
+            for t in self.terms
+        )
+
+    def validate(self) -> None:
+        """Raise DiglotError unless this is sound. It may have come from any file."""
+        from .evaluate import check_supported
+
+        for variable in (*self.variables, *self.offsets, *filter(None, [self.response])):
+            check_supported(parse_expression(variable.expression), self.times)
+            _check_variable(variable)
+        _require(
+            all(offset.levels is None and offset.width == 1 for offset in self.offsets),
+            "an offset is not one number",
+        )
+        _require(set(self.times.values()) <= {"days", "seconds"}, "a unit of time is unknown")
+        for term in self.terms:
+            _require(
+                0 < len(set(term.variables)) == len(term.variables) == len(term.codings),
+                "a term is incomplete",
+            )
+            for position, coding in zip(term.variables, term.codings, strict=True):
+                _require(0 <= position < len(self.variables), "a term has an unknown variable")
+                allowed = (
+                    ("contrasts", "indicators", "codes") if self.variables[position].levels else ("numbers",)
+                )
+                _require(coding in allowed, "a term's coding does not suit its variable")
+        _require(
+            0 not in self.widths and sum(self.widths) <= MAX_COLUMNS, "its number of columns is impossible"
+        )
+
+
+def _check_variable(variable: DesignVariable) -> None:
+    levels, contrasts, label = variable.levels, variable.contrasts, f"`{variable.label:.80}`"
+    _require(0 < variable.width <= (MAX_COLUMNS if levels is None else 1), f"{label} has an impossible width")
+    if levels is not None:
+        _require(
+            0 < len(set(levels.names)) == len(levels) == len(levels.values), f"{label} has unsound levels"
+        )
+    if contrasts is not None:
+        shaped = levels is not None and contrasts.ndim == 2 and len(contrasts) == len(levels)
+        sound = shaped and contrasts.dtype == np.float64 and bool(np.isfinite(contrasts).all())
+        _require(sound, f"{label} has unsound contrasts")
+
+
+def _require(condition: bool, fault: str) -> None:
+    if not condition:
+        raise DiglotError(f"The model's design is damaged: {fault}.")

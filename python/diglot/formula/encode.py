@@ -1,0 +1,142 @@
+"""Data frames as the `Data` that models take, for training and for prediction."""
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from ..messages import DiglotError, counted, listed
+from ..models.base import Model
+from ..models.data import Data, Schema
+from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector
+from ..output.values import Classes, Labels
+from .columns import is_logical, recode
+from .design import Design, DesignVariable
+from .evaluate import evaluate_variable
+from .frames import Frame
+from .layout import lay_out
+from .limits import check_design_size
+from .matrix import design_matrix
+from .parse import parse_expression
+from .plan import Block, Plan, make_plan
+from .syntax import Name, quote_name
+from .terms import Expansion, expand_formula
+from .values import Rows, as_labels, missing_in, numbers, positions_in
+
+Encoded = tuple[Design, Data, Mask | None]  # the mask marks the rows dropped for missing values
+
+
+def encode_training(
+    formula: str, frame: Frame, model: Model, weights: Vector | None, offset: Vector | None
+) -> Encoded:
+    plan = make_plan(expand_formula(formula, frame.names), frame, model.keeps_missing)
+    block = plan.read(frame, weights, offset)
+    design, schema = lay_out(plan, plan.survey(frame, block), model.encoding)
+    return design, encode_block(plan, design, schema, block), block.dropped
+
+
+def encode_columns(
+    frame: Frame, y: Vector | Matrix | Labels, model: Model, weights: Vector | None, offset: Vector | None
+) -> Encoded:
+    """As `y ~ .`, with `y` from outside the frame."""
+    names = ("y", *frame.names)
+    terms = tuple((position,) for position in range(1, len(names)))
+    expansion = Expansion("y ~ .", tuple(map(Name, names)), tuple(map(quote_name, names)), terms, (), True)
+    plan = make_plan(expansion, frame, model.keeps_missing, has_response=False)
+    block = plan.read(frame, weights, offset, y)
+    design, schema = lay_out(plan, plan.survey(frame, block), model.encoding, plain_names=True)
+    return replace(design, response=None), encode_block(plan, design, schema, block), block.dropped
+
+
+def encode_block(plan: Plan, design: Design, schema: Schema, block: Block) -> Data:
+    """The kept rows of one partition of the training data."""
+    kept = None if block.dropped is None else np.flatnonzero(~block.dropped)
+
+    def keep(values: Array | None) -> Array | None:
+        return values if values is None or kept is None else values[kept]
+
+    def conform(variable: DesignVariable, position: int) -> Array:
+        return _conform(variable, block.values[position], training=True)
+
+    assert design.response is not None
+    X = design_matrix(design, list(map(conform, design.variables, plan.predictors)), block.rows, kept)
+    offsets = [*map(conform, design.offsets, plan.expansion.offsets), block.offset]
+    return Data(schema, X, keep(conform(design.response, 0)), keep(block.weights), keep(_total(offsets)))
+
+
+def encode_rows(
+    design: Design, schema: Schema, frame: Frame, keeps_missing: bool, response: bool = False
+) -> Data:
+    """One row for each row of new data, with NaN where a value is missing."""
+    if sum(design.widths) != len(schema.columns):
+        raise DiglotError("The model's design is damaged: it does not make the columns that were fitted.")
+    frame.require(design.inputs)
+    if design.terms:
+        check_design_size(len(frame), len(schema.columns), design.formula)
+
+    def value_of(variable: DesignVariable) -> Rows:
+        return evaluate_variable(parse_expression(variable.expression), frame, design.times)
+
+    X = design_matrix(
+        design, [_conform(variable, value_of(variable)) for variable in design.variables], len(frame)
+    )
+    offset = _total([_conform(variable, value_of(variable)) for variable in design.offsets])
+    if not response:
+        return Data(schema, X, offset=offset)
+    if design.response is None:
+        raise DiglotError(
+            "This model was fitted without a formula, so it cannot find the response in a data frame."
+        )
+    return Data(
+        schema, X, _response(design.response, schema.classes, value_of(design.response)), offset=offset
+    )
+
+
+def _response(variable: DesignVariable, classes: Classes | None, value: Rows) -> Array:
+    """As the fit has it, which may be classes made of numbers or the reverse. An unseen class is missing."""
+    if classes is not None:
+        labels = as_labels(value)
+        return recode(labels.codes, positions_in(labels.classes, classes.names))
+    return _conform(replace(variable, levels=None), value)
+
+
+def _total(offsets: list[Array | None] | list[Array]) -> Vector | None:
+    given = [offset for offset in offsets if offset is not None]
+    return reduce(np.add, given) if given else None
+
+
+def _conform(variable: DesignVariable, value: Rows, training: bool = False) -> Array:
+    """Numbers of the variable's width, or codes into its levels. Only dropped training rows have other levels."""
+    if variable.levels is not None:
+        return _codes(variable.label, variable.levels, value, training)
+    if isinstance(value, Labels) and not is_logical(value.classes) and not missing_in(value).all():
+        raise DiglotError(
+            f"`{variable.label}` was fitted as numbers, but holds text or a factor here. Convert it."
+        )
+    values = numbers(value)
+    width = 1 if values.ndim == 1 else values.shape[1]
+    if width != variable.width:
+        raise DiglotError(
+            f"`{variable.label}` was fitted with {counted(variable.width, 'column')}, but has {width} here."
+        )
+    return values if width > 1 or values.ndim == 1 else values[:, 0]
+
+
+def _codes(label: str, levels: Classes, value: Rows, training: bool) -> Indices:
+    if not isinstance(value, Labels):
+        if isinstance(levels.values[0], str | bool) and not missing_in(value).all():
+            raise DiglotError(
+                f"`{label}` was fitted with the levels {listed(levels.names)}, but holds numbers here. Convert it "
+                f"to {'logical values' if is_logical(levels) else 'text or a factor'}."
+            )
+        value = as_labels(value)
+    if value.classes.names == levels.names:
+        return value.codes.astype(np.intp, copy=False)
+    codes = recode(value.codes, positions_in(value.classes, levels.names))
+    if not training and (unseen := (codes < 0) & (value.codes >= 0)).any():
+        names = [value.classes.names[code] for code in np.unique(value.codes[unseen])]
+        raise DiglotError(
+            f"`{label}` has the new {'level' if len(names) == 1 else 'levels'} {listed(names)}. The model was "
+            f"fitted with {listed(levels.names)}. Drop those rows, mark them as missing, or refit with them."
+        )
+    return codes

@@ -1,0 +1,142 @@
+"""From what the training rows hold to the design and the names of its columns."""
+
+from ..messages import DiglotError, counted, listed, warn
+from ..models.data import Encoding, Schema
+from ..output.values import Classes
+from .columns import is_logical, is_text
+from .contrasts import contrast_coding
+from .design import Coding, Design, DesignTerm, DesignVariable
+from .levels import Levels
+from .limits import check_design_size, check_text_column
+from .plan import Plan, Survey
+from .syntax import Name, deparse
+from .terms import contrasted
+
+Suffixes = dict[Coding, tuple[str, ...]]  # what each coding adds to a variable's label to name its columns
+
+
+def lay_out(
+    plan: Plan, survey: Survey, encoding: Encoding, plain_names: bool = False
+) -> tuple[Design, Schema]:
+    """With `plain_names`, and always under "codes", a column's name has no backticks."""
+    expansion = plan.expansion
+    _check_rows(plan, survey)
+    labels = list(expansion.labels)
+    for i, node in enumerate(expansion.variables):
+        if isinstance(node, Name) and (plain_names or encoding == "codes" or i == 0):
+            labels[i] = node.name
+    described = {i: _predictor(plan, survey, i, labels[i], encoding) for i in plan.predictors}
+    position = {variable: index for index, variable in enumerate(described)}
+    codings = term_codings(plan, {i for i, (variable, _) in described.items() if variable.levels}, encoding)
+    design = Design(
+        expansion.formula,
+        tuple(variable for variable, _ in described.values()),
+        tuple(
+            DesignTerm(tuple([position[i] for i in term]), c)
+            for term, c in zip(expansion.terms, codings, strict=True)
+        ),
+        _response(plan, survey, labels[0]),
+        tuple(DesignVariable(labels[i], deparse(plan.nodes[i], exact=True)) for i in expansion.offsets),
+        plan.times,
+    )
+    terms = tuple(":".join([labels[i] for i in term]) for term in expansion.terms)
+    if terms:
+        check_design_size(survey.rows, sum(design.widths), terms[design.widths.index(max(design.widths))])
+    columns: list[str] = []
+    for term, coding in zip(expansion.terms, codings, strict=True):
+        columns += _column_names(
+            [[labels[i] + s for s in described[i][1][c]] for i, c in zip(term, coding, strict=True)]
+        )
+    assert design.response is not None
+    alone = [
+        design.variables[term.variables[0]].levels if len(term.variables) == 1 else None
+        for term in design.terms
+    ]
+    assign = tuple(index for index, width in enumerate(design.widths) for _ in range(width))
+    return design, Schema(
+        columns=tuple(columns),
+        intercept=expansion.intercept or encoding in ("first_full", "indicators"),
+        response=labels[0],
+        classes=design.response.levels,
+        integer_response=plan.integer_response and design.response.levels is None,
+        terms=terms,
+        assign=assign,
+        factor_terms=tuple(index for index, levels in enumerate(alone) if levels),
+        levels=tuple(alone[index] for index in assign) if encoding == "codes" and any(alone) else (),
+    )
+
+
+def _check_rows(plan: Plan, survey: Survey) -> None:
+    for label, count in zip(plan.expansion.labels, survey.undefined, strict=True):
+        if count:
+            warn(f"`{label:.120}` is undefined in {counted(count, 'row')}, which it makes missing.")
+    if not survey.rows:
+        cause = f": all {survey.dropped:,} have a missing value" if survey.dropped else ""
+        raise DiglotError(f"There are no rows to fit{cause}.")
+
+
+def term_codings(plan: Plan, factors: set[int], encoding: Encoding) -> list[tuple[Coding, ...]]:
+    terms = plan.expansion.terms
+    if encoding == "codes" and (crossed := [term for term in terms if len(term) > 1]):
+        raise DiglotError(
+            f"This model finds interactions itself, and takes no term such as "
+            f"`{plan.expansion.term_label(crossed[0]):.120}`. Join the variables with `+`."
+        )
+    if encoding in ("codes", "indicators") or not factors:
+        whole: Coding = "codes" if encoding == "codes" else "indicators"
+        return [tuple([whole if i in factors else "numbers" for i in term]) for term in terms]
+    flags = contrasted(terms, factors, plan.expansion.intercept and encoding == "contrasts")
+    return [
+        tuple(
+            "contrasts" if flag else "indicators" if i in factors else "numbers"
+            for i, flag in zip(term, own, strict=True)
+        )
+        for term, own in zip(terms, flags, strict=True)
+    ]
+
+
+def _response(plan: Plan, survey: Survey, label: str) -> DesignVariable:
+    shape, expression = survey.shapes[0], deparse(plan.nodes[0], exact=True)
+    if isinstance(shape, Levels):
+        return DesignVariable(label, expression, levels=shape.present)
+    return DesignVariable(label, expression, len(shape))
+
+
+def _predictor(
+    plan: Plan, survey: Survey, i: int, label: str, encoding: Encoding
+) -> tuple[DesignVariable, Suffixes]:
+    node, shape = plan.nodes[i], survey.shapes[i]
+    expression = (
+        plan.expansion.labels[i] if node is plan.expansion.variables[i] else deparse(node, exact=True)
+    )
+    if not isinstance(shape, Levels):
+        if i in plan.contrasts:
+            raise DiglotError(f"`{label}` sets contrasts, which need a factor. Wrap the numbers in factor().")
+        return DesignVariable(label, expression, len(shape)), {"numbers": shape}
+    levels = shape.declared if is_logical(shape.declared) else shape.present
+    if isinstance(node, Name) and is_text(levels) and i not in plan.contrasts:
+        check_text_column(node.name, levels.names, survey.rows)
+    _check_levels(label, levels, encoding)
+    suffixes: Suffixes = {"codes": ("",), "indicators": levels.names}
+    matrix = None
+    if encoding in ("contrasts", "first_full"):
+        kind = plan.contrasts.get(i, "poly" if levels.kind == "ordered" else "treatment")
+        matrix, suffixes["contrasts"] = contrast_coding(kind, levels.names, label)
+    return DesignVariable(label, expression, 1, levels, matrix), suffixes
+
+
+def _check_levels(label: str, levels: Classes, encoding: Encoding) -> None:
+    if not levels:
+        raise DiglotError(f"`{label}` is missing in every row. Leave it out of the model.")
+    if len(levels) == 1 and encoding != "codes":
+        raise DiglotError(
+            f"The factor `{label}` has only one level, {listed(levels.names)}, in the rows that are used, so it "
+            "has no effect to estimate. Leave it out of the model."
+        )
+
+
+def _column_names(parts: list[list[str]]) -> list[str]:
+    names = parts[0]
+    for part in parts[1:]:
+        names = [f"{earlier}:{name}" for name in part for earlier in names]
+    return names

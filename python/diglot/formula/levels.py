@@ -1,0 +1,48 @@
+"""The levels that occur in a factor, in a form that merges across partitions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..numeric.arrays import Mask
+from ..output.values import Classes, Labels
+from .collation import sort_key
+
+
+@dataclass(frozen=True)
+class Levels:
+    declared: Classes
+    used: frozenset[str]
+
+    @classmethod
+    def of(cls, labels: Labels, rows: Mask | None = None) -> "Levels":
+        seen = np.zeros(len(labels.classes) + 1, dtype=bool)  # the last place takes the missing code
+        seen[labels.codes if rows is None else labels.codes[rows]] = True
+        names = labels.classes.names
+        return cls(
+            labels.classes, frozenset(name for name, hit in zip(names, seen.tolist(), strict=False) if hit)
+        )
+
+    def __add__(self, other: "Levels") -> "Levels":
+        return Levels(_union(self.declared, other.declared), self.used | other.used)
+
+    @property
+    def present(self) -> Classes:
+        if len(self.used) == len(self.declared):
+            return self.declared
+        return self.declared.subset(i for i, name in enumerate(self.declared.names) if name in self.used)
+
+
+def _union(one: Classes, other: Classes) -> Classes:
+    """Partitions that found different levels sort them as one would have, but keep a shared baseline first."""
+    if one.names == other.names or not other.names:
+        return one
+    if not one.names:
+        return other
+    values = dict(zip(one.names + other.names, one.values + other.values, strict=True))
+    baseline = one.names[0] if one.names[0] == other.names[0] else None
+    rest = [name for name in values if name != baseline]
+    by_text = any(isinstance(values[name], str) for name in rest)
+    rest.sort(key=sort_key if by_text else values.__getitem__)
+    names = tuple(rest if baseline is None else [baseline, *rest])
+    return Classes(names, tuple(values[name] for name in names), one.kind)

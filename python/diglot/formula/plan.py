@@ -1,0 +1,216 @@
+"""A formula made ready for some data, and what it finds there. Both work one partition at a time."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..messages import DiglotError, counted, listed, warn
+from ..models.data import Data, Schema
+from ..numeric.arrays import Array, Mask, Vector
+from ..output.values import Labels, Named
+from .columns import Times, TimeUnit
+from .contrasts import CONTRASTS
+from .evaluate import evaluate_variable
+from .frames import Frame, Partitions
+from .freeze import CONSTANTS, Training
+from .functions import match_arguments
+from .levels import Levels
+from .matrix import LARGE, side_by_side
+from .syntax import Call, Name, Node, is_call, names_in
+from .terms import Expansion
+from .values import Misuse, Rows, missing_in, numbers
+
+
+@dataclass(frozen=True)
+class Block:
+    """The value of each of a plan's variables on one partition, before any row is dropped."""
+
+    values: list[Rows]
+    weights: Vector | None
+    offset: Vector | None
+    rows: int
+    dropped: Mask | None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the kept rows hold. Surveys of partitions add up."""
+
+    rows: int
+    dropped: int
+    shapes: tuple[Levels | tuple[str, ...], ...]  # a factor's levels, or the suffix of each column of numbers
+    undefined: tuple[int, ...]  # rows where a calculation made NaN out of values that were present
+
+    def __add__(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.rows + other.rows,
+            self.dropped + other.dropped,
+            tuple(map(_merge_shapes, self.shapes, other.shapes)),
+            tuple(map(operator.add, self.undefined, other.undefined)),
+        )
+
+
+def _merge_shapes(one: Levels | tuple[str, ...], other: Levels | tuple[str, ...]) -> Levels | tuple[str, ...]:
+    """Text that is all missing in one partition reads as numbers there."""
+    if isinstance(one, Levels):
+        return one + other if isinstance(other, Levels) else one
+    return other
+
+
+@dataclass(frozen=True)
+class Plan:
+    expansion: Expansion
+    nodes: tuple[Node, ...]  # the expansion's variables, frozen
+    times: dict[str, TimeUnit]
+    contrasts: dict[int, str]  # for each variable inside C()
+    keeps_missing: bool
+    integer_response: bool
+
+    @cached_property
+    def predictors(self) -> list[int]:
+        """The variables that some term uses."""
+        return sorted({variable for term in self.expansion.terms for variable in term})
+
+    def read(
+        self, frame: Frame, weights: Vector | None, offset: Vector | None, y: Rows | None = None
+    ) -> Block:
+        """`y` stands in for the response when that is not a column of `frame`."""
+        for name, given in (("The response", y), ("`weights`", weights), ("`offset`", offset)):
+            if given is not None and (size := len(arrays_of([given])[0])) != len(frame):
+                raise DiglotError(
+                    f"{name} has {counted(size, 'value')}, but the data has {counted(len(frame), 'row')}."
+                )
+        values = [evaluate_variable(node, frame, self.times) for node in self.nodes[y is not None :]]
+        values = values if y is None else [y, *values]
+        deciding = [0, *self.expansion.offsets] if self.keeps_missing else range(len(values))
+        loose = [given for given in (weights, offset) if given is not None]
+        dropped = _missing_rows(arrays_of([values[i] for i in deciding]) + loose, len(frame))
+        return Block(values, weights, offset, len(frame), dropped)
+
+    def survey(self, frame: Frame, block: Block) -> Survey:
+        kept = None if block.dropped is None else ~block.dropped
+        rows = block.rows if kept is None else int(kept.sum())
+        shapes = [
+            _shape(node, value, frame, kept) for node, value in zip(self.nodes, block.values, strict=True)
+        ]
+        undefined = [0] * len(shapes)
+        if kept is not None:
+            self._refuse_infinite(block, kept)
+            undefined = [
+                _undefined(node, value, frame) for node, value in zip(self.nodes, block.values, strict=True)
+            ]
+        elif any(len(term) > 1 for term in self.expansion.terms):
+            self._refuse_infinite(block, slice(None))
+        return Survey(rows, block.rows - rows, tuple(shapes), tuple(undefined))
+
+    def _refuse_infinite(self, block: Block, kept: Mask | slice) -> None:
+        """In an interaction, infinity times zero would pass for a missing value."""
+        crossed = sorted({variable for term in self.expansion.terms if len(term) > 1 for variable in term})
+        for i in crossed:
+            if not isinstance(value := block.values[i], Labels) and np.isinf(numbers(value)).any():
+                table = numbers(value).reshape(block.rows, -1)[kept]
+                Data(Schema((self.expansion.labels[i],)), table).missing_rows()
+
+
+def make_plan(expansion: Expansion, rows: Partitions, keeps_missing: bool, has_response: bool = True) -> Plan:
+    if expansion.repeats_response:
+        warn(f"The response `{expansion.labels[0]}` is also on the right of `~`, and was dropped there.")
+    nodes, contrasts = list(expansion.variables), {}
+    for position, node in enumerate(nodes):
+        if isinstance(node, Call) and is_call(node, "C"):
+            nodes[position], contrasts[position] = _chosen_contrasts(node)
+    start = 0 if has_response else 1
+    names = dict.fromkeys(name for node in nodes[start:] for name in _columns_in(node, rows.names))
+    times = rows.reduce(lambda frame: _time_units(frame, names), operator.or_)
+    training = Training(rows, times)
+    frozen = [node if isinstance(node, Name) else training.freeze(node) for node in nodes]
+    y = nodes[0].name if has_response and isinstance(nodes[0], Name) else None
+    integers = y is not None and rows.reduce(lambda frame: frame.holds_integers(y), operator.and_)
+    return Plan(expansion, tuple(frozen), times, contrasts, keeps_missing, integers)
+
+
+def _columns_in(node: Node, columns: Sequence[str]) -> list[str]:
+    if isinstance(node, Name):
+        return [node.name]
+    return [name for name in names_in(node) if name != "." and (name not in CONSTANTS or name in columns)]
+
+
+def _time_units(frame: Frame, names: Iterable[str]) -> dict[str, TimeUnit]:
+    frame.require(names)
+    return {name: column.unit for name in names if isinstance(column := frame[name], Times)}
+
+
+def _chosen_contrasts(node: Call) -> tuple[Node, str]:
+    try:
+        arguments, _ = match_arguments(node)
+        choice = arguments["contr"]
+        kind = choice.name if isinstance(choice, Name) else str(getattr(choice, "value", ""))
+        if (kind := kind.removeprefix("contr.")) not in CONTRASTS:
+            raise Misuse(
+                f"the contrasts must be {listed((f'contr.{name}' for name in CONTRASTS), last='or')}"
+            )
+    except Misuse as misuse:
+        raise misuse.within(node) from None
+    return arguments["object"], kind
+
+
+def arrays_of(values: Iterable[Rows]) -> list[Array]:
+    return [
+        v if isinstance(v, np.ndarray) else v.codes if isinstance(v, Labels) else v.values for v in values
+    ]
+
+
+def _missing_rows(arrays: list[Array], rows: int) -> Mask | None:
+    if rows == 0:
+        return None
+    floats = [array for array in arrays if array.dtype.kind == "f"]
+    if rows * len(floats) >= LARGE:
+        floats = [part for part in side_by_side(floats) if _may_have_gaps(part)]
+    elif floats and not np.isnan(np.concatenate(floats, axis=None)).any():
+        floats = []
+    gaps = [missing_in(array) for array in floats]
+    gaps += [array < 0 for array in arrays if array.dtype.kind != "f" and array.min() < 0]
+    dropped = np.logical_or.reduce(gaps) if gaps else None
+    return dropped if dropped is not None and dropped.any() else None
+
+
+def _may_have_gaps(table: Array) -> bool:
+    try:
+        return Data(Schema(("",)), table).missing_rows() is not None
+    except DiglotError:  # an infinite value is refused later, and only if its row is kept
+        return True
+
+
+def _shape(node: Node, value: Rows, frame: Frame, kept: Mask | None) -> Levels | tuple[str, ...]:
+    if isinstance(value, Labels):
+        return Levels.of(_integer_names(node, value, frame), kept)
+    values = value.values if isinstance(value, Named) else value
+    if values.ndim == 1 or values.shape[1] == 1:
+        return ("",)
+    own = value.columns if isinstance(value, Named) else None
+    return tuple(own or map(str, range(1, values.shape[1] + 1)))
+
+
+def _integer_names(node: Node, labels: Labels, frame: Frame) -> Labels:
+    """factor() of a column of integers writes 100000 in full."""
+    classes = labels.classes
+    if not is_call(node, "factor", "ordered", "as.factor", "as.ordered") or "e+" not in "".join(
+        classes.names
+    ):
+        return labels
+    x = match_arguments(node)[0]  # type: ignore[arg-type]
+    if len(x) == 1 and isinstance(column := x["x"], Name) and frame.holds_integers(column.name):
+        return Labels(labels.codes, replace(classes, names=tuple(map(str, classes.values))))
+    return labels
+
+
+def _undefined(node: Node, value: Rows, frame: Frame) -> int:
+    if isinstance(node, Name) or not (gaps := missing_in(value)).any():
+        return 0
+    for name in names_in(node):
+        column = frame[name]
+        gaps = gaps & ~missing_in(column.values if isinstance(column, Times) else column)
+    return int(gaps.sum())
