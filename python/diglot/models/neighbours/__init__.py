@@ -1,0 +1,1 @@
+"""Exact nearest neighbours: `metrics` places the rows, `search` finds them, `vote` predicts."""

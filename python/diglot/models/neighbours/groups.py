@@ -1,0 +1,87 @@
+"""Identical rows, gathered so that a search meets each point once however often it occurs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...numeric.arrays import Array, Indices, Matrix
+from ...numeric.compiled import kernel
+from ...numeric.threads import spans
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio: Fibonacci hashing
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Group g is rows[starts[g] : starts[g + 1]], in increasing order."""
+
+    rows: Indices
+    starts: Indices
+
+    @cached_property
+    def sizes(self) -> Indices:
+        return np.diff(self.starts)
+
+    @cached_property
+    def of_row(self) -> Indices:
+        groups = np.empty_like(self.rows)
+        groups[self.rows] = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return groups
+
+    def means(self, values: Array) -> Array:
+        if len(self.sizes) == len(self.rows):
+            return values[self.rows].astype(np.float64, copy=False)
+        return np.add.reduceat(values[self.rows], self.starts[:-1]) / self.sizes
+
+
+def first_copies(points: Matrix, labels: Indices) -> Indices:
+    """For each row, the first row with the same bits and the same label."""
+    firsts, bits = np.empty(len(points), np.intp), points.view(np.uint64)
+    slots = np.zeros(2 << len(points).bit_length(), np.uint32)
+    for rows in spans(len(points), max(2**22 // points.shape[1], 1)):
+        _look_up(bits, labels, rows.start, rows.stop, slots, firsts)
+    return firsts
+
+
+def grouped(firsts: Indices, leaders: Indices) -> Groups:
+    """The groups whose first rows are `leaders`, in that order."""
+    if len(leaders) == len(firsts):
+        return Groups(leaders, np.arange(len(leaders) + 1))
+    starts = np.append(0, np.bincount(firsts)[leaders].cumsum())
+    places, rows = np.empty_like(firsts), np.empty_like(firsts)
+    places[leaders] = starts[:-1]
+    _deal(firsts, places, rows)
+    return Groups(rows, starts)
+
+
+@kernel
+def _look_up(bits: Array, labels: Indices, start: int, stop: int, slots: Indices, firsts: Indices) -> None:
+    """An open hash table. A slot holds a row's number plus one, or zero when free."""
+    half, last = np.uint64(32), len(slots) - 1
+    for i in range(start, stop):
+        code = np.uint64(labels[i]) * _MIXER
+        for j in range(bits.shape[1]):
+            code = (code + (bits[i, j] ^ bits[i, j] >> half)) * _MIXER
+            code ^= code >> half
+        firsts[i] = np.intp(code * _MIXER >> half) & last
+    for i in range(start, stop):
+        slot, firsts[i] = firsts[i], i
+        while slots[slot]:
+            row, j = slots[slot] - 1, 0
+            while j < bits.shape[1] and bits[row, j] == bits[i, j]:
+                j += 1
+            if j == bits.shape[1] and labels[row] == labels[i]:
+                break
+            slot = (slot + 1) & last
+        if slots[slot]:
+            firsts[i] = slots[slot] - 1
+        else:
+            slots[slot] = i + 1
+
+
+@kernel
+def _deal(firsts: Indices, places: Indices, rows: Indices) -> None:
+    for i in range(len(firsts)):
+        rows[places[firsts[i]]] = i
+        places[firsts[i]] += 1
