@@ -112,7 +112,7 @@ class Plane:
         first, second = self.features[0], self.features[1] if len(self.features) > 1 else None
         title = f"Predicted {self.fit.schema.response}{_sample_note(len(self.shown), self.total)}"
         if self.holds_others:
-            title += "\nOther columns are held at their median or commonest level"
+            title += "\nOthers held at their median or commonest level"
         return Panel(
             [Regions(self.x, self.y, self.surface(codes)), *points, *extra],
             x_label=first.name,

@@ -1,0 +1,122 @@
+"""What the Gaussian classifiers share: priors, Bayes' rule in log space, and the plot with ellipses."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from ...messages import DiglotError, listed
+from ...numeric.arrays import Array, Indices, Matrix, Vector
+from ...numeric.threads import spans
+from ...output.figure import GREY, Figure, Line
+from ...output.report import Grid, grid
+from ...output.values import Named
+from ..base import Fit
+from ..data import Data, Schema
+from ..options import per_class
+from ..probability.normal import ellipse
+from ..regions import choose_plane
+
+Prior: TypeAlias = dict[str, float] | tuple[float, ...] | None
+
+
+def class_names(schema: Schema) -> tuple[str, ...]:
+    assert schema.classes is not None
+    return schema.classes.names
+
+
+def column_names(schema: Schema, chosen: Array) -> str:
+    """For a message, the columns that a mask or a list of positions picks."""
+    return listed(np.array(schema.columns, dtype=object)[chosen])
+
+
+def class_priors(prior: Prior, counts: Indices, schema: Schema) -> Vector:
+    values = counts / counts.sum() if prior is None else per_class("prior", prior, class_names(schema))
+    if abs(values.sum() - 1) > 1e-5:
+        raise DiglotError(f"`prior` must sum to 1, but it sums to {values.sum():.6g}.")
+    return values / values.sum()
+
+
+def posteriors(log_joint: Matrix) -> Matrix:
+    """Bayes' rule, from (K, n) to (n, K). A row so far out that every density overflows is missing."""
+    with np.errstate(invalid="ignore"):
+        joint = np.exp(log_joint - log_joint.max(axis=0))
+    joint /= joint.sum(axis=0)
+    return joint.T
+
+
+def _likeliest(log_joint: Matrix) -> Indices:
+    return np.where(np.isfinite(log_joint.max(axis=0)), log_joint.argmax(axis=0), -1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaussianFit(Fit):
+    class_counts: Indices  # (K,)
+    class_priors: Vector  # (K,)
+    class_means: Matrix  # (K, p)
+
+    @abstractmethod
+    def log_likelihoods(self, X: Matrix) -> Matrix:
+        """(K, n): the log density of each row in each class, up to a constant for the row."""
+
+    @abstractmethod
+    def covariances_of(self, columns: list[int]) -> Array:
+        """(K, 2, 2): each class's covariance of two numeric columns; NaN where the fit has none."""
+
+    def require_shapes(self, **shapes: Sequence[int]) -> None:
+        """For `validate`: the shared fields, and the named ones, must fit the schema."""
+        classes, p = len(self.classes), len(self.schema.columns)
+        shared = {"class_counts": (classes,), "class_priors": (classes,), "class_means": (classes, p)}
+        for name, shape in {**shared, **shapes}.items():
+            if np.shape(getattr(self, name)) != shape:
+                raise DiglotError(f"This fit is damaged: `{name}` does not match its classes and columns.")
+
+    def log_joint(self, X: Matrix) -> Matrix:
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            log_joint = self.log_likelihoods(X)
+            log_joint += np.log(self.class_priors)[:, None]
+        return log_joint
+
+    def by_piece(self, data: Data, compute: Callable[[Data], Array]) -> Array:
+        """`compute` on pieces whose temporaries stay in a core's own cache."""
+        size = max((1 << 17) // (data.X.shape[1] + len(self.classes)), 256)
+        return data.by_block(
+            lambda rows: np.concatenate([compute(rows.take(s)) for s in spans(len(rows), size)])
+        )
+
+    def probabilities(self, data: Data) -> Matrix:
+        return self.by_piece(data, lambda rows: posteriors(self.log_joint(rows.X)))
+
+    def decisions(self, data: Data) -> Matrix:
+        return self.by_piece(data, lambda rows: self.log_joint(rows.X).T)
+
+    def classify(self, data: Data) -> Indices:
+        return self.by_piece(data, lambda rows: _likeliest(self.log_joint(rows.X)))
+
+    @property
+    def counts(self) -> Named:
+        return Named(self.class_counts, self.classes.names)
+
+    @property
+    def prior(self) -> Named:
+        return Named(self.class_priors, self.classes.names)
+
+    @property
+    def means(self) -> Named:
+        return Named(self.class_means, self.classes.names, self.schema.columns)
+
+    def prior_grid(self) -> Grid:
+        return grid("Prior probabilities of groups:", self.prior)
+
+    def figure(self, data: Data, features: tuple[str, ...] | None = None) -> Figure:
+        """Decision regions, with the ellipse that holds 95% of each class's fitted Gaussian."""
+        plane = choose_plane(self, data, features)
+        columns = [int(feature.columns[0]) for feature in plane.features if feature.level_names is None]
+        ellipses = []
+        for k, covariance in enumerate(self.covariances_of(columns) if len(columns) == 2 else []):
+            if np.isfinite(covariance).all():
+                ellipses.append(Line(*ellipse(self.class_means[k, columns], covariance, 0.95), colour=k))
+        key = [Line(np.empty(0), np.empty(0), colour=GREY, label="95% ellipse")] if ellipses else []
+        return Figure([plane.panel(*ellipses, *key)])

@@ -1,0 +1,128 @@
+"""What LDA and QDA share: their options, the screening of columns, and leaving one row out."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ...messages import DiglotError, counted, warn
+from ...numeric.arrays import Indices, Mask, Matrix, Vector
+from ...numeric.threads import serial_blas
+from ...output.values import Named, PerRow
+from ..base import Model
+from ..data import Data, Schema, Source
+from ..options import require_range
+from .classifier import GaussianFit, Prior, column_names, posteriors
+from .statistics import ClassMoments, class_moments, is_rounding
+
+Method = Literal["moment", "mle"]
+
+# Cross-products square the condition number. When a combination of standardised columns has a standard
+# deviation below this, over five digits are lost, and a second pass over the whitened rows wins them back.
+REFINE_BELOW = 3e-3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Discriminant(Model):
+    prior: Prior = None
+    method: Method = "moment"
+    shrinkage: float = 0.0
+
+    tasks = ("classification",)
+
+    def check(self) -> None:
+        require_range("shrinkage", self.shrinkage, at_least=0, at_most=1)
+
+    @property
+    def out_of_core(self) -> bool:
+        return True
+
+    def solve(self, data: Source) -> "DiscriminantFit":
+        with serial_blas:  # LAPACK's rounding depends on its threads, which then spin and slow ours
+            return self.estimate(data)
+
+    @abstractmethod
+    def estimate(self, data: Source) -> "DiscriminantFit": ...
+
+
+def class_divisors(counts: Indices, method: Method) -> Indices:
+    """Each class's divisor. They sum to the divisor of the pooled covariance."""
+    return counts - (method == "moment")
+
+
+def varying_columns(moments: ClassMoments, pooled_scatter: Matrix, schema: Schema) -> Mask:
+    """The columns that vary within the classes. One that gives the class away is refused."""
+    if moments.rows.max() == 1:
+        raise DiglotError("Every class has only one row, so there is no spread to estimate. Add more rows.")
+    size = np.abs(moments.means).max(axis=0)
+    flat = is_rounding(np.sqrt(pooled_scatter.diagonal() / moments.rows.sum()), size)
+    if (separating := flat & ~is_rounding(np.ptp(moments.means, axis=0), size)).any():
+        raise DiglotError(
+            f"There is no variation within any class in {column_names(schema, separating)}, though there is "
+            "between classes, so no Gaussian fits. Remove what gives the class away, or use a tree."
+        )
+    if flat.all():
+        raise DiglotError(f"Every predictor is constant ({column_names(schema, flat)}). Add one that varies.")
+    if flat.any():
+        warn(f"Ignoring {counted(int(flat.sum()), 'constant column')}: {column_names(schema, flat)}.")
+    return ~flat
+
+
+def rewhitening(covariance: Matrix) -> Matrix:
+    """The upper triangular W for which W' covariance W is the identity."""
+    return np.triu(np.linalg.inv(np.linalg.cholesky(covariance).T))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscriminantFit(GaussianFit):
+    method: Method = "moment"
+    shrinkage: float = 0.0
+
+    @abstractmethod
+    def log_likelihoods_without(self, X: Matrix, y: Indices) -> Matrix:
+        """As `log_likelihoods`, each row under the fit without it; NaN where there is no such fit."""
+
+    def leave_one_out(self, data: Data) -> PerRow:
+        """Each training row's posteriors under the fit to all the others, in closed form.
+
+        The priors stay as fitted, as with CV = TRUE in MASS, and so does the scatter that `shrinkage` adds.
+        """
+        gaps = None if data.y is None else data.missing_rows()
+        rows = data if gaps is None else data.take(~gaps)
+        if not self._was_fitted_to(rows):
+            raise DiglotError("Leaving one row out needs exactly the rows, and response, that were fitted.")
+        found = self.by_piece(rows, self._posteriors_without)
+        if lost := int(np.isnan(found[:, 0]).sum()):
+            warn(
+                f"Posteriors are missing for {counted(lost, 'row')} without which the model cannot be "
+                "fitted, because a class would be too small or a covariance singular."
+            )
+        result = np.full((len(data), len(self.classes)), np.nan)
+        result[slice(None) if gaps is None else ~gaps] = found
+        return PerRow(Named(result, columns=self.classes.names))
+
+    def _was_fitted_to(self, rows: Data) -> bool:
+        if rows.y is None or len(rows) != self.class_counts.sum():
+            return False
+        moments = class_moments(rows, "diagonal")
+        allowed = 1e-8 * np.sqrt(moments.scatter.sum(axis=0) / len(rows)) + 1e-12 * np.abs(moments.means)
+        close = np.abs(moments.means - self.class_means) <= allowed
+        return bool(close.all() and (moments.rows == self.class_counts).all())
+
+    def _posteriors_without(self, rows: Data) -> Matrix:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return posteriors(
+                self.log_likelihoods_without(rows.X, rows.y) + np.log(self.class_priors)[:, None]
+            )
+
+    def downdate(self, y: Indices, lengths: Vector, divisor: Any) -> tuple[Vector, Vector, Vector]:
+        """How the fit changes without a row whose whitened deviation z has the squared length `lengths`.
+
+        The row then lies `stretch` z from its class's mean, and the whitened covariance is
+        (I - weight z z') divisor / (divisor - 1). Returns stretch, weight, and 1 - weight |z|².
+        """
+        stretch = self.class_counts[y] / (self.class_counts[y] - 1)
+        weight = (1 - self.shrinkage) * stretch / divisor
+        remaining = 1 - weight * lengths
+        return stretch, weight, np.where((remaining > 1e-9) & (divisor > 1), remaining, np.nan)

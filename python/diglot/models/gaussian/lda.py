@@ -1,0 +1,203 @@
+"""Linear discriminant analysis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...messages import DiglotError, warn
+from ...numeric.arrays import Array, Indices, Matrix, Vector
+from ...output.report import Report, grid
+from ...output.values import Named, PerRow
+from ..data import Data, Schema, Source
+from ..options import require_range
+from .classifier import class_priors, column_names
+from .discriminant import (
+    REFINE_BELOW,
+    Discriminant,
+    DiscriminantFit,
+    class_divisors,
+    rewhitening,
+    varying_columns,
+)
+from .statistics import class_moments
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearDiscriminant(Discriminant):
+    """Linear discriminant analysis: Gaussian classes that share one covariance, as in MASS::lda.
+
+    prior: the probability of each class, by name or in level order. By default its share of the rows.
+    method: "moment" divides the pooled scatter by n - K, as MASS does; "mle" divides by n.
+    shrinkage: from 0 to 1, how far the covariance moves towards its own diagonal.
+    tol: a combination of the standardised columns is dropped as collinear when its standard deviation
+        within the classes is no more than this.
+    """
+
+    tol: float = 1e-4
+
+    def check(self) -> None:
+        super().check()
+        require_range("tol", self.tol, at_least=1e-7, below=1)  # smaller is lost in the covariance's rounding
+
+    def estimate(self, data: Source) -> "LinearDiscriminantFit":
+        moments, schema = class_moments(data, "pooled"), data.schema
+        priors = class_priors(self.prior, moments.rows, schema)
+        varying = varying_columns(moments, moments.scatter, schema)
+        divisor = class_divisors(moments.rows, self.method).sum()
+        covariance = moments.scatter * np.outer(varying, varying) / divisor
+        covariance[~np.eye(len(varying), dtype=bool)] *= 1 - self.shrinkage
+
+        whitening, sds = _whitening(covariance), np.sqrt(covariance.diagonal())
+        spreads = 1 / np.linalg.norm(whitening * sds[:, None], axis=0)
+        _warn_if_collinear(whitening[:, spreads <= self.tol] * sds[:, None], schema)
+        whitening, spreads = whitening[:, spreads > self.tol], spreads[spreads > self.tol]
+        if spreads.min() < REFINE_BELOW and not self.shrinkage:
+            again = class_moments(data, "pooled", lambda rows: (rows.X - moments.means[rows.y]) @ whitening)
+            whitening = whitening @ rewhitening(again.scatter / divisor)
+
+        return LinearDiscriminantFit(
+            schema=schema,
+            class_counts=moments.rows,
+            class_priors=priors,
+            class_means=moments.means,
+            axes=_discriminant_axes(moments.means, priors, whitening, sds),
+            pooled_covariance=covariance,
+            rank=len(spreads),
+            method=self.method,
+            shrinkage=self.shrinkage,
+        )
+
+
+def _whitening(covariance: Matrix) -> Matrix:
+    """W with W' covariance W = I, widest direction first. Found from correlations, so units do not matter."""
+    varying = covariance.diagonal() > 0
+    sds = np.sqrt(covariance.diagonal()[varying])[:, None]
+    variances, directions = np.linalg.eigh(covariance[np.ix_(varying, varying)] / sds / sds.T)
+    whitening = np.zeros((len(covariance), len(sds)))
+    whitening[varying] = directions / np.sqrt(np.maximum(variances, 1e-30)) / sds
+    return whitening[:, ::-1]
+
+
+def _warn_if_collinear(dropped: Matrix, schema: Schema) -> None:
+    if dropped.size:
+        shares = np.linalg.norm(dropped / np.linalg.norm(dropped, axis=0), axis=1)
+        warn(
+            f"Within the classes, {column_names(schema, shares > 1e-3)} are collinear. The fit ignores "
+            "the combinations of them that do not vary. Remove some of them, or set `shrinkage`."
+        )
+
+
+def _discriminant_axes(means: Matrix, priors: Vector, whitening: Matrix, sds: Vector) -> Matrix:
+    """The principal axes of the whitened class means. Each one's largest standardised loading is positive."""
+    between = np.sqrt(priors)[:, None] * (means - priors @ means) @ whitening
+    _, spreads, directions = np.linalg.svd(between, full_matrices=False)
+    count = np.clip(np.count_nonzero(spreads > 1e-10 * spreads[0]), 1, len(means) - 1)
+    axes = whitening @ directions[:count].T
+    loadings = np.abs(axes) * sds[:, None]
+    leading = (loadings >= (1 - 1e-6) * loadings.max(axis=0)).argmax(axis=0)  # the first, if there is a tie
+    return axes * np.sign(axes[leading, np.arange(count)]) + 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearDiscriminantFit(DiscriminantFit):
+    """Prediction needs only the priors, means and axes, which are all that a fit from MASS has."""
+
+    axes: Matrix  # (p, d): MASS's `scaling`. Scores have unit variance within the classes.
+    pooled_covariance: Matrix | None = None  # (p, p), after shrinkage
+    rank: int = 0  # of the covariance
+
+    title = "Linear discriminant analysis"
+    exposed = ("prior", "counts", "means", "scaling", "coef", "explained", "covariance")
+
+    def validate(self) -> None:
+        p = len(self.schema.columns)
+        self.require_shapes(axes=(p, *self.axes.shape[-1:]))
+        if self.pooled_covariance is not None:
+            self.require_shapes(pooled_covariance=(p, p))
+
+    @cached_property
+    def _centre(self) -> Vector:
+        return self.class_priors @ self.class_means
+
+    @cached_property
+    def _centroids(self) -> Matrix:
+        return (self.class_means - self._centre) @ self.axes
+
+    def _project(self, X: Matrix, onto: Matrix) -> Matrix:
+        """onto' (X - centre)'. Centring afterwards saves a copy of X, where that costs under three digits."""
+        if (np.abs(self._centre) @ np.abs(onto)).max() > 1e3:
+            return onto.T @ (X - self._centre).T
+        return onto.T @ X.T - (self._centre @ onto)[:, None]
+
+    def log_likelihoods(self, X: Matrix) -> Matrix:
+        halves = 0.5 * (self._centroids**2).sum(axis=1, keepdims=True)
+        return self._centroids @ self._project(X, self.axes) - halves
+
+    def scores(self, data: Data) -> PerRow:
+        """The rows on the discriminant axes, centred on the prior-weighted mean of the classes."""
+
+        def project(rows: Data) -> Matrix:
+            return self.by_piece(rows, lambda piece: self._project(piece.X, self.axes).T)
+
+        return PerRow(Named(self.per_row(data, project, len(self._axis_names)), columns=self._axis_names))
+
+    @cached_property
+    def _whitened(self) -> tuple[Matrix, Matrix]:
+        """The whitening of the whole space, and the class means in it."""
+        if self.pooled_covariance is None:
+            raise DiglotError("This fit was converted without its covariance. Fit it again with diglot.")
+        whitening = _whitening(self.pooled_covariance)[:, : self.rank]
+        return whitening, (self.class_means - self._centre) @ whitening
+
+    def log_likelihoods_without(self, X: Matrix, y: Indices) -> Matrix:
+        whitening, means = self._whitened
+        z, own = (X - self.class_means[y]) @ whitening, (y, np.arange(len(y)))
+        lengths, divisor = (z * z).sum(axis=1), class_divisors(self.class_counts, self.method).sum()
+        stretch, weight, remaining = self.downdate(y, lengths, divisor)
+        # From class k's mean the row lies at v = z + means[y] - means[k]. Its distance needs v'v and v'z.
+        toward, gaps = means @ z.T, means @ means[y].T
+        toward = toward[own] - toward
+        gaps = (means**2).sum(axis=1, keepdims=True) - 2 * gaps + gaps[own]
+        squares, along = lengths + 2 * toward + gaps, lengths + toward
+        squares[own], along[own] = stretch**2 * lengths, stretch * lengths
+        return -0.5 * (squares + weight * along**2 / remaining) * (divisor - 1) / divisor
+
+    def covariances_of(self, columns: list[int]) -> Array:
+        shared = (
+            np.nan if self.pooled_covariance is None else self.pooled_covariance[np.ix_(columns, columns)]
+        )
+        return np.broadcast_to(shared, (len(self.classes), 2, 2))
+
+    @property
+    def _axis_names(self) -> tuple[str, ...]:
+        return tuple(f"LD{i + 1}" for i in range(self.axes.shape[1]))
+
+    @property
+    def scaling(self) -> Named:
+        return Named(self.axes, self.schema.columns, self._axis_names)
+
+    coef = scaling
+
+    @property
+    def explained(self) -> Named:
+        """Each axis's share of the variance between the classes: MASS's proportion of trace."""
+        between = self.class_priors @ self._centroids**2
+        return Named(between / (between.sum() or np.nan), self._axis_names)
+
+    @property
+    def covariance(self) -> Named | None:
+        columns = self.schema.columns
+        return None if self.pooled_covariance is None else Named(self.pooled_covariance, columns, columns)
+
+    def describe(self) -> Report:
+        blocks = [
+            self.prior_grid(),
+            grid("Group means:", self.means),
+            grid("Coefficients of linear discriminants:", self.scaling),
+        ]
+        if len(self._axis_names) > 1:
+            blocks.append(
+                grid("Proportion of trace:", Named(self.explained.values.round(4), self._axis_names))
+            )
+        return Report(blocks, {name: getattr(self, name) for name in self.exposed})
