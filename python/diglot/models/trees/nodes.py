@@ -50,6 +50,11 @@ class Splits:
     def routes_of(self, split: int) -> Indices:
         return self.routes[self.route_start[split] : self.route_start[split + 1]]
 
+    @staticmethod
+    def none() -> "Splits":
+        whole, flags = np.empty(0, np.int32), np.empty(0, np.bool_)
+        return Splits(whole, np.empty(0), flags, np.zeros(1, np.int32), np.empty(0, np.int16))
+
     def take(self, chosen: Indices) -> "Splits":
         lengths = np.diff(self.route_start)[chosen]
         routes = self.routes[runs(self.route_start[chosen], lengths)]
@@ -75,11 +80,11 @@ class Splits:
         return counts
 
     def validate(self, columns: int) -> None:
-        _require(_within(self.column, np.size(self.column), 0, columns), "columns")
-        _require(_holds(self.threshold, (len(self),), "f"), "thresholds")
-        _require(_holds(self.flipped, (len(self),), "b"), "directions")
-        _require(_within(self.routes, np.size(self.routes), -1, MOST_BRANCHES), "routes")
-        _require(_are_starts(self.route_start, len(self), len(self.routes)), "routes")
+        require_sound(within(self.column, np.size(self.column), 0, columns), "columns")
+        require_sound(holds(self.threshold, (len(self),), "f"), "thresholds")
+        require_sound(holds(self.flipped, (len(self),), "b"), "directions")
+        require_sound(within(self.routes, np.size(self.routes), -1, MOST_BRANCHES), "routes")
+        require_sound(_are_starts(self.route_start, len(self), len(self.routes)), "routes")
 
 
 @dataclass(frozen=True)
@@ -150,25 +155,45 @@ class Nodes:
         counts[inner] = self.splits.branch_counts()[self.split_start[:-1][inner]]
         return counts
 
+    def parents(self) -> Indices:
+        """Each node's parent; -1 at a root."""
+        counts, parents = self.child_counts(), np.full(len(self), -1)
+        parents[runs(self.child, counts)] = np.repeat(np.arange(len(self)), counts)
+        return parents
+
+    def cut_back(self, root: int, keeps_split: Mask) -> "tuple[Nodes, Indices, Indices]":
+        """One tree with only the marked nodes split, and where its nodes and its splits came from.
+
+        The marks must include the parent of every marked node but `root`.
+        """
+        inner = np.flatnonzero(keeps_split)
+        kept = np.sort(np.append(runs(self.child[inner], self.child_counts()[inner]), root))
+        lengths = np.diff(self.split_start)[kept] * keeps_split[kept]
+        chosen = runs(self.split_start[kept], lengths)
+        child = np.where(lengths > 0, np.searchsorted(kept, self.child[kept]), 0).astype(np.int32)
+        missing = np.where(lengths > 0, self.missing[kept], -1).astype(np.int16)
+        arrays = (child, missing, self.value[kept], starts_of(lengths), self.splits.take(chosen))
+        return Nodes(np.zeros(1, np.int32), *arrays), kept, chosen
+
     def validate(self, columns: int, outputs: int) -> None:
         """Refuse anything but well-formed trees that read `columns` columns and give `outputs` values."""
         m = np.size(self.child)
         self.splits.validate(columns)
-        _require(_holds(self.value, (m, outputs), "f"), "values")
-        _require(_are_starts(self.split_start, m, len(self.splits)), "splits")
-        _require(_within(self.roots, np.size(self.roots), 0, m) and len(self.roots) > 0, "roots")
-        _require(_holds(self.child, (m,), "i") and _holds(self.missing, (m,), "i"), "children")
+        require_sound(holds(self.value, (m, outputs), "f"), "values")
+        require_sound(_are_starts(self.split_start, m, len(self.splits)), "splits")
+        require_sound(within(self.roots, np.size(self.roots), 0, m) and len(self.roots) > 0, "roots")
+        require_sound(holds(self.child, (m,), "i") and holds(self.missing, (m,), "i"), "children")
         counts = self.child_counts()
         inner = np.flatnonzero(counts)
         first, fanout, missing = self.child[inner], counts[inner], self.missing[inner]
-        _require(((missing >= -1) & (missing < fanout)).all(), "branches")
-        _require(
+        require_sound(((missing >= -1) & (missing < fanout)).all(), "branches")
+        require_sound(
             (self.splits.branch_counts() <= np.repeat(counts, np.diff(self.split_start))).all(), "branches"
         )
         # Children that follow their parent rule out cycles, and one parent each rules out shared subtrees.
-        _require(((first > inner) & (first <= m - fanout)).all(), "children")
-        _require(fanout.sum() + len(self.roots) == m, "children")
-        _require(
+        require_sound(((first > inner) & (first <= m - fanout)).all(), "children")
+        require_sound(fanout.sum() + len(self.roots) == m, "children")
+        require_sound(
             np.bincount(np.concatenate([self.roots, runs(first, fanout)]), minlength=m).all(), "children"
         )
 
@@ -206,19 +231,19 @@ class Nodes:
         return walker(self)
 
 
-def _require(sound: Any, part: str) -> None:
+def require_sound(sound: Any, part: str) -> None:
     if not sound:
         raise DiglotError(f"The {part} of this model's trees are damaged. Fit or save the model again.")
 
 
-def _holds(values: Any, shape: tuple[int, ...], kind: str) -> bool:
+def holds(values: Any, shape: tuple[int, ...], kind: str) -> bool:
     return isinstance(values, np.ndarray) and values.shape == shape and values.dtype.kind == kind
 
 
-def _within(values: Any, length: int, lowest: int, limit: int) -> bool:
-    return _holds(values, (length,), "i") and bool(((values >= lowest) & (values < limit)).all())
+def within(values: Any, length: int, lowest: int, limit: int) -> bool:
+    return holds(values, (length,), "i") and bool(((values >= lowest) & (values < limit)).all())
 
 
 def _are_starts(starts: Any, count: int, total: int) -> bool:
-    sound = _within(starts, count + 1, 0, total + 1)
+    sound = within(starts, count + 1, 0, total + 1)
     return sound and starts[0] == 0 and starts[-1] == total and bool((np.diff(starts) >= 0).all())

@@ -1,0 +1,134 @@
+"""Columns that are sorted once and stay sorted within every node.
+
+A node's rows occupy one range of slots, the same in every column. An entry of a column is
+rank << 32 | slot: equal values share a rank, a factor's rank is its level, and missing values come
+last. Rows are given new slots at each split, so that what a search reads of them lies close together.
+"""
+
+import numpy as np
+
+from ...numeric.arrays import Array, Indices, Mask, Matrix
+from ...numeric.compiled import kernel
+from ...numeric.threads import parallel, spans
+
+SLOT = 0xFFFFFFFF
+MISSING = 0x7FFFFFFF  # the rank of a missing value
+_ENTRIES_PER_PIECE = 1 << 20
+
+
+def column_groups(columns: int, rows: int) -> list[slice]:
+    """Columns to handle together: a millisecond or two of work."""
+    return spans(columns, max(_ENTRIES_PER_PIECE // max(rows, 1), 1))
+
+
+def sorted_columns(X: Matrix, is_factor: Mask) -> Array:
+    """The (p, n) entries of X, with row i in slot i."""
+    n, p = X.shape
+    entries = np.empty((p, n), np.int64)
+    row_mask = (1 << n.bit_length()) - 1
+
+    def sort(group: slice) -> None:
+        # Sorting integers is several times faster than argsort, so the row rides in a key's low bits.
+        values, keys = np.add(X[:, group].T, 0.0, order="C"), entries[group]  # adding 0 removes -0.0
+        _make_keys(values.view(np.int64), values, row_mask, keys)
+        keys.sort(axis=1)
+        for column, order, factor in zip(values, keys, is_factor[group], strict=True):
+            if not _rank(column, order, row_mask, factor):
+                order[:] = np.argsort(column, kind="stable")
+                _rank(column, order, row_mask, factor)
+
+    parallel(sort, column_groups(p, 4 * n))
+    return entries
+
+
+@kernel
+def _make_keys(bits: Array, values: Matrix, row_mask: int, keys: Array) -> None:
+    largest = 0x7FFFFFFFFFFFFFFF
+    for j in range(len(bits)):
+        for i in range(bits.shape[1]):
+            key = largest if np.isnan(values[j, i]) else bits[j, i] ^ ((bits[j, i] >> 63) & largest)
+            keys[j, i] = (key & ~row_mask) | i
+
+
+@kernel
+def _rank(values: Array, order: Array, row_mask: int, is_factor: bool) -> bool:
+    """Turn sorted keys into entries, mending the order of values that differ only in their low bits.
+
+    Gives up, returning False, if there are so many that mending would be slow.
+    """
+    moves, highest = 0, -np.inf
+    for i in range(len(order)):
+        row, place = order[i] & row_mask & SLOT, i
+        if values[row] < highest:
+            while place > 0 and values[order[place - 1]] > values[row]:
+                order[place] = order[place - 1]
+                place -= 1
+            moves += i - place
+            if moves > 4 * len(order):
+                return False
+        else:
+            highest = values[row]
+        order[place] = row
+    rank, previous = 0, np.nan
+    for i in range(len(order)):
+        x = values[order[i] & SLOT]
+        rank += x != previous
+        previous = x
+        order[i] |= (MISSING if np.isnan(x) else int(x) if is_factor else rank) << 32
+    return True
+
+
+@kernel
+def select_rows(entries: Array, slots: Indices, chosen: Array) -> None:
+    """Copy the entries of each sample in turn, with row i in slots[sample, i], or left out if that is -1."""
+    for j in range(len(entries)):
+        place = np.uint64(0)
+        for sample in range(len(slots)):
+            for i in range(entries.shape[1]):
+                slot = slots[sample, entries[j, i] & SLOT]
+                if place < chosen.shape[1]:
+                    chosen[j, place] = (entries[j, i] & ~SLOT) | slot
+                place += np.uint64(slot >= 0)
+
+
+@kernel
+def partition(
+    entries: Array,
+    first_child: Indices,
+    child_start: Indices,
+    child_stop: Indices,
+    is_open: Mask,
+    start: Indices,
+    stop: Indices,
+    branch: Indices,
+    moved: Indices,
+) -> None:
+    """Share each node's entries among its children, in order. The row in slot i is now in moved[i]."""
+    spare, cursor = np.empty(entries.shape[1], np.int64), np.empty(len(child_start), np.int64)
+    for node in range(len(start)):
+        first, end = first_child[node], first_child[node + 1]
+        needed = False
+        for child in range(first, end):
+            needed |= is_open[child]
+        for j in range(len(entries) if needed else 0):
+            own = entries[j, start[node] : stop[node]]
+            if end - first == 2 and child_stop[first + 1] == stop[node]:
+                # Each entry is written to both sides and kept by one, so that nothing is mispredicted.
+                middle, left, right = child_stop[first], np.uint64(0), np.uint64(0)
+                for i in range(len(own)):
+                    slot = moved[own[i] & SLOT]
+                    own[left] = spare[right] = (own[i] & ~SLOT) | slot
+                    left += np.uint64(slot < middle)
+                    right += np.uint64(slot >= middle)
+                for i in range(right):
+                    own[left + np.uint64(i)] = spare[i]
+                continue
+            for child in range(first, end):
+                cursor[child] = child_start[child] - start[node]
+            for i in range(len(own)):
+                if branch[own[i] & SLOT] >= 0:
+                    child = first + branch[own[i] & SLOT]
+                    spare[cursor[child]] = (own[i] & ~SLOT) | moved[own[i] & SLOT]
+                    cursor[child] += 1
+            for i in range(child_stop[end - 1] - start[node]):
+                own[i] = spare[i]

@@ -1,0 +1,100 @@
+"""From a problem to a fit: the tree of all the rows, and the cross-validation of its cp table."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...messages import Progress
+from ...numeric.arrays import Indices, Mask, Matrix, Vector
+from ...numeric.threads import workers
+from .complexity import add_losses
+from .fit import TreeFit
+from .grow import Grown, grow
+from .problem import Problem
+
+_ENTRIES_SIDE_BY_SIDE = 1 << 20  # small trees are grown together, which shares Python's overhead among them
+
+
+def fit_tree(problem: Problem, folds: Indices | None) -> TreeFit:
+    """`folds` numbers each row's fold from 0, and leaves no number out."""
+    with workers(), Progress("Splitting nodes") as progress:
+        if folds is None:
+            return _final_tree(problem, grow(problem, [None], progress))
+        together = max(_ENTRIES_SIDE_BY_SIDE // problem.entries.size, 1)
+        waiting = list(range(folds.max() + 1))
+        batch, waiting = waiting[: together - 1], waiting[together - 1 :]
+        entries = problem.entries.copy()
+        grown = grow(problem, [*(folds != fold for fold in batch), None], progress)
+        fit, problem.entries = _final_tree(problem, grown), entries
+        changes = np.zeros((len(fit.cps) + 1, 2))
+        while batch or waiting:
+            _score(problem, grown, [folds == fold for fold in batch], fit.cps, changes)
+            batch, waiting = waiting[:together], waiting[together:]
+            if batch:
+                grown = grow(problem, [folds != fold for fold in batch], progress)
+    losses, squares = changes[:-1].cumsum(axis=0).T / (problem.root_risk or np.nan)
+    spread = (
+        squares / problem.root_risk - losses**2 / problem.all_weights.sum() if problem.root_risk else squares
+    )
+    return replace(fit, xerror=np.maximum(losses, 0), xstd=np.sqrt(np.maximum(spread, 0) / problem.unit))
+
+
+def _final_tree(problem: Problem, grown: Grown) -> TreeFit:
+    """The last of the grown trees, cut back to `cp`."""
+    root, cp = len(grown.price) - 1, problem.growth.cp
+    keeps_split = (grown.tree == root) & (grown.worth > grown.price[root])
+    nodes, kept, chosen = grown.nodes.cut_back(root, keeps_split)
+    rows, inner, splits = grown.rows[kept], keeps_split[kept], nodes.splits
+    complexity = np.full(len(kept), cp)
+    complexity[inner] = _merged(grown.worth[kept][inner] / problem.root_risk)
+    if not problem.growth.id3:
+        # As in rpart, a new row that no split can place joins the child with more rows, whatever they weigh.
+        first, second = rows[nodes.child[inner]], rows[nodes.child[inner] + 1]
+        nodes.missing[inner] = np.where(first == second, -1, second > first)
+    if problem.schema.levels:
+        # An ordered level that lies exactly at a cut belongs below it.
+        has_levels = np.array([levels is not None for levels in problem.schema.levels])[splits.column]
+        splits.threshold[has_levels] = np.floor(splits.threshold[has_levels]) + 0.5
+    return TreeFit(
+        schema=problem.schema,
+        algorithm="id3" if problem.growth.id3 else "cart",
+        nodes=nodes,
+        rows=rows,
+        weight=grown.weight[kept] * problem.unit,
+        label=grown.label[kept],
+        risk=grown.risk[kept] * problem.unit,
+        complexity=complexity,
+        gain=grown.gain[chosen] * problem.unit,
+        cp=cp,
+    )
+
+
+def _merged(values: Vector) -> Vector:
+    """`values` with those that differ only by rounding made equal, so that they share a row of the cp table."""
+    distinct, position = np.unique(values, return_inverse=True)
+    is_new = np.diff(distinct, prepend=-np.inf) > 1e-11 * np.abs(distinct)
+    return distinct[is_new][is_new.cumsum() - 1][position]
+
+
+def _score(problem: Problem, grown: Grown, held_out: list[Mask], cps: Vector, changes: Matrix) -> None:
+    """Add the losses of each tree on its held-out rows, pruned to a value typical of each row of the table."""
+    upper, lower = cps[:-1], cps[1:]
+    between = np.where(lower < 0, (upper + lower) / 2, np.sqrt(np.abs(upper * lower)))
+    typical = np.append(np.inf, between + 1e-11 * np.abs(between))
+    scale = problem.root_risk * grown.weight[: len(grown.price)] / problem.all_weights.sum()
+    opens_at = np.searchsorted(
+        -typical, -grown.worth / np.where(scale > 0, scale, 1)[grown.tree], side="right"
+    )
+    opens_at[grown.worth <= grown.price[grown.tree]] = len(cps)
+    answer, loss = grown.nodes.value[:, 0].copy(), np.empty((0, 0))
+    if problem.classes:
+        loss = 1 - np.eye(problem.classes) if problem.loss is None else problem.loss
+        answer, loss = (
+            grown.label.astype(np.float64),
+            np.ascontiguousarray(problem.risk_factor[:, None] * loss),
+        )
+    for tree, rows in enumerate(held_out):
+        ends = grown.nodes.leaves(problem.X[rows], tree)
+        add_losses(
+            ends, grown.parent, opens_at, answer, problem.y[rows], problem.all_weights[rows], loss, changes
+        )
