@@ -1,0 +1,1 @@
+"""Support vector machines. `dual.py` states the problem; `decomposition.py` and `linear.py` solve it."""

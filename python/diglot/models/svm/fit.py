@@ -1,0 +1,238 @@
+"""A fitted support vector machine: its predictions, and what it shows of itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
+
+import numpy as np
+
+from ...messages import DiglotError
+from ...numeric.arrays import Array, Indices, Matrix, Vector
+from ...numeric.threads import serial_blas, spans
+from ...output.figure import Figure
+from ...output.report import Grid, Report, facts, grid
+from ...output.values import Labels, Named, PerRow, Positions, Table
+from ..base import Fit
+from ..data import BLOCK_CELLS, Data
+from .dual import require_finite
+from .kernel import MOST_DEGREE, KernelName, SvmKernel
+from .machines import SvmMachines, votes
+from .probability import couple
+from .scaling import SvmScaling
+
+if TYPE_CHECKING:
+    from .spaces import Space
+
+
+@dataclass(frozen=True, kw_only=True)
+class SupportVectorFit(Fit):
+    kernel: SvmKernel
+    cost: float
+    epsilon: float
+    scaling: SvmScaling
+    machines: SvmMachines
+    vectors: Matrix | None  # (s, p) the support vectors, unscaled; None for a precomputed kernel
+    sigmoids: Matrix | None  # (machines, 2): the intercept and slope of the first class's log odds
+
+    title: ClassVar[str] = "Support vector machine"
+    exposed: ClassVar[tuple[str, ...]] = (
+        "support", "support_vectors", "support_classes", "dual_coef", "intercept", "coef", "margin",
+        "objective", "duality_gap", "iterations", "converged", "gamma", "center", "scale",
+    )  # fmt: skip
+
+    def validate(self) -> None:
+        machines, kernel, width = self.machines, self.kernel, len(self.schema.columns)
+        precomputed = kernel.name == "precomputed"
+        if not (
+            machines.is_sound(self._class_count, width)
+            and kernel.name in (*get_args(KernelName), "function")
+            and isinstance(kernel.form, str) == (kernel.name != "function")
+            and kernel.gamma >= 0
+            and 1 <= kernel.degree <= MOST_DEGREE
+            and self.scaling.center.shape == self.scaling.scale.shape == (width,)
+            and (machines.slopes is not None) == (kernel.name == "linear")
+            and getattr(self.vectors, "shape", None)
+            == (None if precomputed else (len(machines.support), width))
+            and not (precomputed and (machines.support >= width).any())
+            and (self.sigmoids is None or self.sigmoids.shape == (len(machines.intercepts), 2))
+        ):
+            raise DiglotError("Its support vectors, coefficients and kernel do not match each other.")
+
+    # Prediction
+
+    def regress(self, data: Data) -> Vector:
+        return self.decisions(data)[:, 0] * self.scaling.y_scale + self.scaling.y_center
+
+    def decisions(self, data: Data) -> Matrix:
+        return self._by_block(data, lambda decisions: decisions)
+
+    def probabilities(self, data: Data) -> Matrix:
+        if self.sigmoids is None:
+            raise DiglotError(
+                "This machine was fitted without probabilities. Fit it again with `probability` true, or use "
+                'type "class" or "decision".'
+            )
+        return self._by_block(data, self.scores)
+
+    def classify(self, data: Data) -> Indices:
+        return self._by_block(data, lambda decisions: self.scores(decisions).argmax(axis=1))
+
+    def scores(self, decisions: Matrix) -> Matrix:
+        """What the classes are ranked by: probabilities if they were fitted, or else votes."""
+        if self.sigmoids is None:
+            return votes(decisions, self._class_count)
+        return couple(decisions, self.sigmoids, self._class_count)
+
+    def decision_values(self, data: Data) -> PerRow:
+        """One column for each machine. A regression's are its predictions on the scaled response."""
+        names = self.decision_names
+        return PerRow(Named(self.per_row(data, self.decisions, len(names)), columns=names))
+
+    def _by_block(self, data: Data, finish: Callable[[Matrix], Array]) -> Array:
+        size = max(BLOCK_CELLS // (data.X.shape[1] + self._class_count**2), 1)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.concatenate([finish(self._decide(data.X[rows])) for rows in spans(len(data), size)])
+
+    def _decide(self, X: Matrix) -> Matrix:
+        machines = self.machines
+        if machines.slopes is not None:
+            decisions = self.scaling.apply(X) @ machines.slopes.T + machines.intercepts
+        elif self.vectors is None:
+            decisions = machines.decisions(lambda part, coef: X[:, machines.support[part]] @ coef)
+        else:
+            centres, origin = self._centres
+            rows = self.kernel.space(self.scaling.apply(X), origin)
+            with serial_blas:
+                decisions = machines.decisions(lambda part, coef: rows.times(centres.take(part), coef))
+        require_finite(decisions)
+        return decisions
+
+    @cached_property
+    def _centres(self) -> tuple["Space", Vector]:
+        assert self.vectors is not None
+        scaled = self.scaling.apply(self.vectors)
+        origin = scaled.sum(axis=0) / max(len(scaled), 1)
+        return self.kernel.space(scaled, origin), origin
+
+    @property
+    def _class_count(self) -> int:
+        return 1 if self.schema.classes is None else len(self.schema.classes)
+
+    @property
+    def decision_names(self) -> tuple[str, ...]:
+        """A machine named "a/b" is positive for a."""
+        if self.schema.classes is None:
+            return (self.schema.response,)
+        return tuple(map("/".join, combinations(self.schema.classes.names, 2)))
+
+    # What users read
+
+    @property
+    def support(self) -> Positions:
+        return Positions(self.machines.support)
+
+    @property
+    def support_vectors(self) -> Named | None:
+        return None if self.vectors is None else Named(self.vectors, columns=self.schema.columns)
+
+    @property
+    def support_classes(self) -> Labels | None:
+        classes, counts = self.schema.classes, self.machines.counts
+        return None if classes is None else Labels(np.repeat(np.arange(len(counts)), counts), classes)
+
+    @property
+    def dual_coef(self) -> Array:
+        return self.machines.coef[:, 0] if self._class_count <= 2 else self.machines.coef
+
+    @property
+    def intercept(self) -> float | Named:
+        return self._per_machine(self.machines.intercepts)
+
+    @property
+    def coef(self) -> Named | None:
+        """The intercept and weights of a linear kernel, on the scaled columns."""
+        if self.machines.slopes is None:
+            return None
+        table = np.column_stack([self.machines.intercepts, self.machines.slopes])
+        names = ("(Intercept)", *self.schema.columns)
+        return Named(table[0], names) if len(table) == 1 else Named(table, self.decision_names, names)
+
+    @property
+    def margin(self) -> float | Named | None:
+        return None if self._margins is None else self._per_machine(self._margins)
+
+    @property
+    def _margins(self) -> Vector | None:
+        """The distance between a linear classifier's two margins, on the scaled columns."""
+        if self.machines.slopes is None or self.schema.classes is None:
+            return None
+        with np.errstate(divide="ignore"):
+            return 2 / np.linalg.norm(self.machines.slopes, axis=1)
+
+    @property
+    def objective(self) -> float | Named:
+        return self._per_machine(self.machines.objectives)
+
+    @property
+    def duality_gap(self) -> float | Named:
+        return self._per_machine(self.machines.gaps)
+
+    @property
+    def iterations(self) -> int:
+        return self.machines.iterations
+
+    @property
+    def converged(self) -> bool:
+        return self.machines.converged
+
+    @property
+    def gamma(self) -> float:
+        return self.kernel.gamma
+
+    @property
+    def center(self) -> Named:
+        return Named(self.scaling.center, self.schema.columns)
+
+    @property
+    def scale(self) -> Named:
+        return Named(self.scaling.scale, self.schema.columns)
+
+    def _per_machine(self, values: Vector) -> float | Named:
+        return float(values[0]) if len(values) == 1 else Named(values, self.decision_names)
+
+    def describe(self) -> Report:
+        classes, machines = self.schema.classes, self.machines
+        lines: dict[str, float | str] = {"kernel": str(self.kernel), "cost": self.cost}
+        if classes is None:
+            lines["epsilon"] = self.epsilon
+        if self.sigmoids is not None:
+            lines["probabilities"] = "Platt scaling"
+        if not machines.converged:
+            lines["converged"] = "no"
+        blocks: list[str | Grid] = [facts(**lines, support_vectors=f"{len(machines.support):,}")]
+        if classes is not None:
+            blocks.append(grid("Support vectors by class:", Named(machines.counts, classes.names)))
+        if self.coef is not None:
+            blocks.append(grid("Coefficients, on the scaled columns:", self.coef))
+        return Report(blocks)
+
+    def summary(self) -> Report:
+        machines = self.machines
+        columns: dict[str, Any] = {
+            "intercept": machines.intercepts,
+            "objective": machines.objectives,
+            "duality_gap": machines.gaps,
+        }
+        table = Table(
+            columns | ({} if self._margins is None else {"margin": self._margins}), self.decision_names
+        )
+        blocks = [*self.describe().blocks, grid("Machines:", table), facts(iterations=f"{self.iterations:,}")]
+        return Report(blocks, {"machines": table})
+
+    def figure(self, data: Data, features: tuple[str, ...] | None = None) -> Figure:
+        """A classifier's regions and margins, or a regression's tube. Support vectors are ringed."""
+        from .plots import svm_figure
+
+        return svm_figure(self, data, features)

@@ -1,0 +1,197 @@
+"""The options of a support vector machine, and the problems that they pose."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from ...messages import DiglotError, counted, listed, warn
+from ...numeric.arrays import Indices, Matrix, Vector
+from ..base import Model, Task
+from ..data import Data, Encoding
+from ..options import per_class, require_range
+from .dual import Dual
+from .fit import SupportVectorFit
+from .kernel import MOST_DEGREE, KernelName, SvmKernel
+from .machines import SvmMachines
+from .probability import draw_folds
+from .scaling import SvmScaling, choose_scaling
+from .training import Machine, Tick, Trainer
+
+MOST_CLASSES = 300  # which makes 44,850 machines
+
+
+@dataclass(frozen=True, kw_only=True)
+class SupportVectorMachine(Model):
+    """Support vector classification (one against one) and epsilon-regression, as e1071's `svm`.
+
+    Minimises |w|^2 / 2 + cost * the sum of hinge losses, or of the errors beyond `epsilon`, with an
+    unpenalised intercept. A row's weight multiplies its cost.
+
+    kernel: "radial" is exp(-gamma |u - v|^2), "linear" u'v, "polynomial" (gamma u'v + coef0)^degree and
+        "sigmoid" tanh(gamma u'v + coef0). With "precomputed" the predictors are the Gram matrix. A function
+        is given two matrices of scaled rows, and returns the kernel between each row of one and of the other.
+    cost: The price of a margin violation. More fits the training rows more closely.
+    gamma: By default 1 / the number of columns, once factors are coded.
+    degree, coef0: See `kernel`.
+    epsilon: The error that a regression ignores, in standard deviations of the response if that is scaled.
+    scale: Whether to standardise numeric columns and a regression's response; or one value for each column.
+    class_weights: Multiply the cost by class: numbers named by class (others get 1) or in level order,
+        "inverse" for 1 / the class's rows, or "balanced" for the same rescaled to a mean of 1.
+    probability: Whether to fit probabilities too, by Platt scaling on five folds. The predicted class is then
+        the most probable one.
+    tol: The violation of the optimality (KKT) conditions at which to stop.
+    max_iter: The most steps for each machine. By default 100 for each row, and at least 10 million.
+    task: Overrules the type of the response.
+    seed: Chooses the folds for `probability`.
+    """
+
+    kernel: KernelName | Callable[..., Any] = "radial"
+    cost: float = 1.0
+    gamma: float | None = None
+    degree: int = 3
+    coef0: float = 0.0
+    epsilon: float = 0.1
+    scale: bool | tuple[bool, ...] = True
+    class_weights: Literal["inverse", "balanced"] | dict[str, float] | tuple[float, ...] | None = None
+    probability: bool = False
+    tol: float = 1e-3
+    max_iter: int | None = None
+    task: Task | None = None
+    seed: int | None = None
+
+    encoding: ClassVar[Encoding] = "first_full"
+    takes_weights: ClassVar[bool] = True
+
+    def check(self) -> None:
+        require_range("cost", self.cost, above=0)
+        require_range("gamma", self.gamma, at_least=0)
+        require_range("degree", self.degree, at_least=1, at_most=MOST_DEGREE)
+        require_range("coef0", self.coef0)
+        require_range("epsilon", self.epsilon, at_least=0)
+        require_range("tol", self.tol, above=0, below=2)  # a classifier starts with a violation of 2
+        require_range("max_iter", self.max_iter, at_least=1, below=2**53)
+
+    @property
+    def needs_seed(self) -> bool:
+        return self.probability and self.seed is None
+
+    def solve(self, data: Data) -> SupportVectorFit:
+        self._check_task(data)
+        gamma = 1 / data.X.shape[1] if self.gamma is None else self.gamma
+        kernel = SvmKernel(self.kernel, gamma, self.degree, self.coef0)
+        precomputed = kernel.name == "precomputed"
+        if precomputed:
+            _check_gram(data.X)
+        scaling = choose_scaling(data, False if precomputed else self.scale)
+        max_iter = self.max_iter or max(10**7, 100 * len(data))
+        trainer = Trainer(data.X if precomputed else scaling.apply(data.X), kernel, self.tol, max_iter)
+        if data.schema.classes is None:
+            trained, sigmoids = self._regress(trainer, data, scaling), None
+        else:
+            trained, sigmoids = self._classify(trainer, data)
+        _warn_unless_converged(trained, self.tol, max_iter)
+        machines = SvmMachines.of(trained, None if data.schema.classes is None else data.y)
+        return SupportVectorFit(
+            schema=data.schema,
+            kernel=kernel,
+            cost=self.cost,
+            epsilon=self.epsilon,
+            scaling=scaling,
+            machines=machines,
+            vectors=None if precomputed else data.X[machines.support],
+            sigmoids=sigmoids,
+        )
+
+    def _check_task(self, data: Data) -> None:
+        classes, response = data.schema.classes, data.schema.response
+        if classes is None and (self.probability or self.class_weights is not None):
+            raise DiglotError(
+                f"`{'probability' if self.probability else 'class_weights'}` is for classification, but "
+                f'`{response}` holds numbers. To treat them as classes, set `task` to "classification".'
+            )
+        if classes is not None and len(classes) > MOST_CLASSES:
+            raise DiglotError(
+                f"`{response}` has {len(classes):,} classes. Each pair needs a machine of its own, so the "
+                f"limit is {MOST_CLASSES}. Merge classes, or use another classifier."
+            )
+
+    def _regress(self, trainer: Trainer, data: Data, scaling: SvmScaling) -> list[Machine]:
+        costs = self.cost * _row_weights(data)
+        rows = np.flatnonzero(costs)
+        dual = Dual(
+            (data.y[rows] - scaling.y_center) / scaling.y_scale, -costs[rows], costs[rows], self.epsilon
+        )
+        return trainer.each(lambda _, tick: trainer.train(rows, dual, tick), 1)
+
+    def _classify(self, trainer: Trainer, data: Data) -> tuple[list[Machine], Matrix | None]:
+        assert data.schema.classes is not None
+        names, weights = data.schema.classes.names, _row_weights(data)
+        costs = self.cost * weights * self._class_weights(names, data.y[weights > 0])[data.y]
+        members = [np.flatnonzero((data.y == k) & (costs > 0)) for k in range(len(names))]
+        if empty := [name for name, rows in zip(names, members, strict=True) if not len(rows)]:
+            raise DiglotError(f"Every row of {listed(empty)} has weight zero. Leave those rows out instead.")
+        pairs = list(combinations(members, 2))
+
+        def pose(pair: int) -> tuple[Indices, Dual]:
+            rows = np.sort(np.concatenate(pairs[pair]), kind="stable")
+            target = np.where(data.y[rows] == data.y[pairs[pair][0][0]], 1.0, -1.0)
+            bound = target * costs[rows]
+            return rows, Dual(target, np.minimum(bound, 0), np.maximum(bound, 0))
+
+        trained = trainer.each(lambda pair, tick: trainer.train(*pose(pair), tick), len(pairs))
+        if not self.probability:
+            return trained, None
+        assert self.seed is not None
+        folds = draw_folds(np.where(costs > 0, data.y, -1), self.seed)
+
+        def calibrate(pair: int, tick: Tick) -> Vector:
+            return trainer.calibrate(*pose(pair), folds, weights, tick)
+
+        return trained, np.array(trainer.each(calibrate, len(pairs)))
+
+    def _class_weights(self, names: tuple[str, ...], y: Indices) -> Vector:
+        given = {} if self.class_weights is None else self.class_weights
+        if isinstance(given, str):
+            inverse = 1 / np.bincount(y, minlength=len(names)).clip(1)
+            return inverse if given == "inverse" else inverse * len(y) / len(names)
+        if isinstance(given, dict):
+            if unknown := [name for name in given if name not in names]:
+                raise DiglotError(
+                    f"`class_weights` names {listed(unknown)}, but the classes are {listed(names)}."
+                )
+            given = dict.fromkeys(names, 1.0) | given
+        return per_class("class_weights", given, names)
+
+
+def _row_weights(data: Data) -> Vector:
+    return np.ones(len(data)) if data.weights is None else data.weights
+
+
+def _check_gram(gram: Matrix) -> None:
+    from .spaces import require_symmetric
+
+    if gram.shape[0] != gram.shape[1]:
+        raise DiglotError(
+            "A precomputed kernel is a square matrix, with a row and a column for each training row, but "
+            f"this one has {counted(len(gram), 'usable row')} and {counted(gram.shape[1], 'column')}. To "
+            "leave out a row, or one with a missing value, remove its column too."
+        )
+    require_symmetric(gram, "The precomputed kernel")
+
+
+def _warn_unless_converged(trained: list[Machine], tol: float, max_iter: int) -> None:
+    if not (failed := [machine.solution for machine in trained if not machine.solution.converged]):
+        return
+    which = f" for {len(failed):,} of {len(trained):,} pairs of classes" if len(trained) > 1 else ""
+    if any(found.iterations == max_iter for found in failed):
+        cause, remedy = f"reached `max_iter` ({max_iter:,})", "`max_iter` or `tol`"
+    else:
+        cause, remedy = "ran into rounding error", "`tol`"
+    warn(
+        f"The solver did not converge{which}: it {cause} with the optimality conditions violated by "
+        f"{max(found.violation for found in failed):.2g}, where `tol` is {tol:g}. Scale the columns, lower "
+        f"`cost`, or raise {remedy}."
+    )

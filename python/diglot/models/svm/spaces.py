@@ -1,0 +1,167 @@
+"""Rows as a kernel sees them. The solver asks nothing more of a kernel than `Space` offers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from ...messages import DiglotError
+from ...numeric.arrays import Indices, Matrix, Vector
+from ...numeric.threads import parallel, spans
+from . import tiles
+
+_TASK_WORK = 1 << 24  # multiplications: under a millisecond, yet far more than handing out a task costs
+_FUNCTION_ROWS = 1024  # a user's function is asked for at most this many rows and columns at once
+
+
+class Space(Protocol):
+    def __len__(self) -> int: ...
+
+    def take(self, rows: Indices | slice) -> Self: ...
+
+    def gram(self) -> Matrix:
+        """The kernel between every two rows. Ask it of few rows only."""
+
+    def times(self, centres: Self, coef: Matrix) -> Matrix:
+        """kernel(rows, centres) @ coef, without holding the first factor."""
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    form: tuple[int, int, float]  # kind, degree, coef0
+    points: Matrix
+    half_squares: Vector
+
+    @classmethod
+    def of(cls, X: Matrix, name: str, gamma: float, degree: int, coef0: float, origin: Vector) -> "BuiltIn":
+        """Distances are measured from `origin`, which keeps their digits if it lies among the rows."""
+        kind, factor = {
+            "linear": (tiles.LINEAR, 1),
+            "polynomial": (tiles.POLYNOMIAL, gamma),
+            "radial": (tiles.RADIAL, 2 * gamma),
+            "sigmoid": (tiles.SIGMOID, gamma),
+        }[name]
+        points = np.subtract(X, origin if name == "radial" else 0, order="C")
+        points *= np.sqrt(factor)
+        return cls((kind, degree, coef0), points, np.einsum("ij,ij->i", points, points) / 2)
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def take(self, rows: Indices | slice) -> "BuiltIn":
+        return BuiltIn(self.form, self.points[rows], self.half_squares[rows])
+
+    def gram(self) -> Matrix:
+        out = np.empty((len(self), len(self)))
+        parallel(lambda rows: tiles.fill(*self._operands(rows, self), out[rows]), self._tasks(self))
+        return out
+
+    def times(self, centres: "BuiltIn", coef: Matrix) -> Matrix:
+        out, weights = np.zeros((len(self), coef.shape[1])), np.array(coef.T, order="C")
+        parallel(
+            lambda rows: tiles.add_products(*self._operands(rows, centres), weights, out[rows]),
+            self._tasks(centres),
+        )
+        return out
+
+    def _operands(
+        self, rows: slice, centres: "BuiltIn"
+    ) -> tuple[int, int, float, Matrix, Vector, Matrix, Vector]:
+        return *self.form, self.points[rows], self.half_squares[rows], centres.points, centres.half_squares
+
+    def _tasks(self, centres: "BuiltIn") -> list[slice]:
+        per_row = max(len(centres), 1) * (self.points.shape[1] + 20)  # an exp costs about 20 multiplications
+        return spans(len(self), 128 * (1 + _TASK_WORK // (128 * per_row)))
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Some rows, and the same columns, of a symmetric kernel matrix."""
+
+    matrix: Matrix
+    index: Indices
+
+    @classmethod
+    def of(cls, gram: Matrix) -> "Stored":
+        matrix = np.ascontiguousarray(gram.T if gram.flags.f_contiguous else gram).view()
+        matrix.flags.writeable = False  # as R's are, so that one compiled signature serves all
+        return cls(matrix, np.arange(len(matrix)))
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def take(self, rows: Indices | slice) -> "Stored":
+        return Stored(self.matrix, self.index[rows])
+
+    def gram(self) -> Matrix:
+        out = np.empty((len(self), len(self)))
+        tiles.gather(self.matrix, self.index, out)
+        return out
+
+    def times(self, centres: "Stored", coef: Matrix) -> Matrix:
+        out = np.zeros((coef.shape[1], len(self)))
+        for weights, sums in zip(np.array(coef.T, order="C"), out, strict=True):
+            for part in spans(len(centres), 1024):
+                tiles.add_stored_products(self.matrix, self.index, centres.index[part], weights[part], sums)
+        return out.T
+
+
+@dataclass(frozen=True)
+class Custom:
+    """A user's function. It may be written in R, so it is called on the calling thread only."""
+
+    function: Callable[[Matrix, Matrix], Any]
+    points: Matrix
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def take(self, rows: Indices | slice) -> "Custom":
+        return replace(self, points=self.points[rows])
+
+    def gram(self) -> Matrix:
+        out = np.empty((len(self), len(self)))
+        for rows, columns in self._blocks(self):
+            out[rows, columns] = self._call(self.points[rows], self.points[columns])
+        require_symmetric(out, "The matrix that the `kernel` function gives for rows against themselves")
+        return out
+
+    def times(self, centres: "Custom", coef: Matrix) -> Matrix:
+        out = np.zeros((len(self), coef.shape[1]))
+        for rows, columns in self._blocks(centres):
+            out[rows] += self._call(self.points[rows], centres.points[columns]) @ coef[columns]
+        return out
+
+    def _blocks(self, centres: "Custom") -> list[tuple[slice, slice]]:
+        return [(a, b) for a in spans(len(self), _FUNCTION_ROWS) for b in spans(len(centres), _FUNCTION_ROWS)]
+
+    def _call(self, A: Matrix, B: Matrix) -> Matrix:
+        values = np.asarray(self.function(A.copy(), B.copy()))  # copies, in case it writes to them
+        if values.shape != (len(A), len(B)) or values.dtype.kind not in "biuf":
+            raise DiglotError(
+                f"Given matrices of {len(A):,} and {len(B):,} rows, the `kernel` function must return a "
+                f"{len(A):,} by {len(B):,} matrix of numbers: the kernel between each row of the first "
+                f"and each row of the second. It returned {values.dtype.name} values of shape {values.shape}."
+            )
+        if not np.isfinite(values).all():
+            raise DiglotError("The `kernel` function returned missing or infinite values.")
+        return values
+
+
+def require_symmetric(gram: Matrix, subject: str) -> None:
+    """To single precision, in which a Gram matrix may well have been computed."""
+    blocks = spans(len(gram), 256)
+
+    def lopsidedness(rows: slice) -> tuple[float, float]:
+        pairs = [
+            (gram[rows, columns], gram[columns, rows].T) for columns in blocks if columns.start <= rows.start
+        ]
+        return max(np.abs(a - b).max() for a, b in pairs), max(np.abs(a).max() for a, _ in pairs)
+
+    difference, size = np.max(parallel(lopsidedness, blocks), axis=0)
+    if difference > 1e-5 * size:
+        raise DiglotError(
+            f"{subject} is not symmetric: it differs from its transpose by up to {difference:.3g}. "
+            "A kernel must give the same value for two rows in either order."
+        )

@@ -1,0 +1,113 @@
+"""Kernel values, made and used in tiles that stay in a core's cache.
+
+Points come already multiplied by a root of gamma, so that each kernel is a function of a plain inner product.
+"""
+
+import math
+
+import numpy as np
+import scipy.linalg  # noqa: F401 (np.dot in a kernel uses scipy's BLAS: load it before its threads are limited)
+
+from ...numeric.arrays import Indices, Matrix, Vector
+from ...numeric.compiled import kernel
+
+LINEAR, POLYNOMIAL, RADIAL, SIGMOID = range(4)
+
+_TILE_ROWS, _TILE_CENTRES = 128, 256
+_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in a float's last bits
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_FAR = 1e4  # past this half squared length, a distance from inner products has fewer than 11 good decimals
+
+
+@kernel(fastmath={"contract"})
+def _exp(x: float) -> float:
+    """Within 1e-130, or a few roundings, of exp(x) for x up to 300. Unlike the library's, it vectorises."""
+    x = max(x, -300.0)
+    rounded = x * (1 / math.log(2)) + _ROUNDER
+    x -= (rounded - _ROUNDER) * math.log(2)
+    series = 0.0
+    for term in _TAYLOR:
+        series = series * x + term
+    return series * np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
+
+
+@kernel(fastmath={"contract"})
+def fill(
+    kind: int, degree: int, coef0: float, A: Matrix, a_half: Vector, B: Matrix, b_half: Vector, out: Matrix
+) -> None:
+    """out[i, j] = kernel(A[i], B[j]). `a_half` and `b_half` are half the squared length of each row."""
+    np.dot(A, B.T, out)
+    for i in range(len(A)):
+        row, own = out[i], a_half[i]
+        if kind == RADIAL and own <= _FAR:
+            for j in range(row.size):
+                row[j] = _exp(row[j] - own - b_half[j])
+        elif kind == RADIAL:
+            for j in range(row.size):
+                squared = 0.0
+                for k in range(A.shape[1]):
+                    squared += (A[i, k] - B[j, k]) ** 2
+                row[j] = _exp(-squared / 2)
+        elif kind == SIGMOID:
+            for j in range(row.size):
+                row[j] = 1 - 2 / (1 + _exp(min(2 * (row[j] + coef0), 300.0)))
+        elif kind == POLYNOMIAL:
+            for j in range(row.size):
+                row[j] = _power(row[j] + coef0, degree)
+
+
+@kernel
+def _power(base: float, degree: int) -> float:
+    """For a degree below 64. A loop of fixed length lets the caller's loop vectorise."""
+    result = 1.0
+    for bit in range(6):
+        result *= base if degree >> bit & 1 else 1.0
+        base *= base
+    return result
+
+
+@kernel(fastmath={"contract", "reassoc"})
+def add_products(
+    kind: int,
+    degree: int,
+    coef0: float,
+    A: Matrix,
+    a_half: Vector,
+    B: Matrix,
+    b_half: Vector,
+    coef: Matrix,
+    out: Matrix,
+) -> None:
+    """out[i, k] += the sum over j of kernel(A[i], B[j]) coef[k, j]."""
+    buffer = np.empty(_TILE_ROWS * _TILE_CENTRES)
+    for first in range(0, len(A), _TILE_ROWS):
+        rows, rows_half = A[first : first + _TILE_ROWS], a_half[first : first + _TILE_ROWS]
+        for start in range(0, len(B), _TILE_CENTRES):
+            centres, centres_half = B[start : start + _TILE_CENTRES], b_half[start : start + _TILE_CENTRES]
+            tile = buffer[: len(rows) * len(centres)].reshape(len(rows), len(centres))
+            fill(kind, degree, coef0, rows, rows_half, centres, centres_half, tile)
+            for k in range(len(coef)):
+                weights = coef[k, start:]
+                for i in range(len(rows)):
+                    total = 0.0
+                    for j in range(len(centres)):
+                        total += tile[i, j] * weights[j]
+                    out[first + i, k] += total
+
+
+@kernel(fastmath={"contract"})
+def add_stored_products(gram: Matrix, columns: Indices, rows: Indices, coef: Vector, out: Vector) -> None:
+    """out += coef @ gram[rows][:, columns]."""
+    for j in range(rows.size):
+        row, weight = gram[rows[j]], coef[j]
+        for i in range(columns.size):
+            out[i] += weight * row[np.uint64(columns[i])]
+
+
+@kernel
+def gather(gram: Matrix, index: Indices, out: Matrix) -> None:
+    """out = gram[index][:, index]."""
+    for j in range(index.size):
+        row = gram[index[j]]
+        for i in range(index.size):
+            out[j, i] = row[np.uint64(index[i])]
