@@ -32,6 +32,7 @@ class Model(ABC):
     tasks: ClassVar[tuple[Task, ...]] = ("regression", "classification")
     encoding: ClassVar[Encoding] = "contrasts"
     keeps_missing: ClassVar[bool] = False  # whether NaN may reach `solve` in X
+    skips_unseen_levels: ClassVar[bool] = False  # whether a new level is a missing value, or an error
     takes_weights: ClassVar[bool] = False
     takes_offset: ClassVar[bool] = False
     takes_matrix_response: ClassVar[bool] = False
@@ -81,6 +82,10 @@ class Fit(ABC):
 
     def validate(self) -> None:  # noqa: B027 (numpy checks its own indices)
         """Raise DiglotError unless every shape and index that reaches a kernel is sound. Runs on loading."""
+
+    def settings(self, model: Model) -> Model:
+        """For a fit made from another, as by pruning: the settings that would have given it directly."""
+        return model
 
     @abstractmethod
     def describe(self) -> Report:

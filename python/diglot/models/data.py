@@ -1,6 +1,6 @@
 """Encoded data as every model receives it, and the description of its columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal, Protocol, TypeVar
@@ -32,10 +32,24 @@ class Schema:
     intercept: bool = True
     response: str = "y"
     classes: Classes | None = None  # None when y holds numbers
+    integer_response: bool = False  # whether those numbers were integers, and so would be as labels
     terms: tuple[str, ...] = ()  # the formula's term labels; empty when each column is a term of its own
     assign: tuple[int, ...] = ()  # for each column, its position in `terms`
     factor_terms: tuple[int, ...] = ()  # positions in `terms` of the terms that are one factor alone
+    factor_levels: tuple[Classes, ...] = ()  # the levels of each of those factors
     levels: tuple[Classes | None, ...] = ()  # under "codes", each column's levels; empty when none has any
+
+    def validate(self) -> None:
+        width, terms = len(self.columns), range(len(self.terms))
+        categories = [self.classes, *self.levels, *self.factor_levels]
+        if not (
+            len(self.assign) == (width if terms else 0)
+            and len(self.levels) in (0, width)
+            and len(self.factor_levels) in (0, len(self.factor_terms))
+            and all(term in terms for term in (*self.assign, *self.factor_terms))
+            and all(len(each.names) == len(each.values) for each in categories if each is not None)
+        ):
+            raise DiglotError("Its columns, terms and levels do not match.")
 
     @property
     def coefficients(self) -> tuple[str, ...]:
@@ -66,6 +80,9 @@ class Source(Protocol):
     ) -> Statistic:
         """One pass: `statistic` of each non-empty block of rows, merged in row order."""
 
+    def stream(self) -> "Iterator[Data]":
+        """One pass: the rows in order, in as few blocks as memory allows, on the calling thread."""
+
 
 @dataclass(frozen=True)
 class Data:
@@ -86,6 +103,12 @@ class Data:
 
         return Data(self.schema, self.X[rows], part(self.y), part(self.weights), part(self.offset))
 
+    def extended(self, weights: Vector | None, offset: Vector | None) -> "Data":
+        """The same rows with these weights, and with this offset added to any that the formula gave."""
+        if offset is not None and self.offset is not None and len(offset) == len(self.offset):
+            offset = offset + self.offset
+        return replace(self, weights=weights, offset=self.offset if offset is None else offset)
+
     def blocks(self) -> list["Data"]:
         """Views of consecutive rows. Their size depends on the data's shape alone."""
         width = self.X.shape[1] + 1
@@ -96,6 +119,9 @@ class Data:
         self, statistic: "Callable[[Data], Statistic]", merge: Callable[[Statistic, Statistic], Statistic]
     ) -> Statistic:
         return reduce(merge, parallel(statistic, self.blocks()))
+
+    def stream(self) -> "Iterator[Data]":
+        yield self
 
     def by_block(self, compute: "Callable[[Data], Array]") -> Array:
         """`compute` of each block, on threads, stacked: one result per row in bounded working memory."""
@@ -110,12 +136,15 @@ class Data:
         masks = [mask for mask in [*found, in_predictors if predictors else None] if mask is not None]
         return np.logical_or.reduce(masks) if masks else None
 
+    def unweighted_rows(self) -> Mask | None:
+        return None if self.weights is None or self.weights.all() else self.weights == 0
+
     def with_classes(self) -> "Data":
         """The same rows with y read as labels. Numbers become classes in increasing order."""
         if self.schema.classes is not None:
             return self
         values, codes = np.unique(self.y, return_inverse=True)
-        schema = replace(self.schema, classes=classes_of_numbers(values, self.schema.response))
+        schema = replace(self.schema, classes=classes_of_numbers(values, self.schema))
         return replace(self, schema=schema, y=codes)
 
     def relabelled(self, schema: Schema) -> "Data":
@@ -136,14 +165,13 @@ class Data:
         return replace(self, schema=schema, y=recoded[codes])
 
 
-def classes_of_numbers(values: Vector, response: str) -> Classes:
-    whole = bool((values == np.round(values)).all() and (np.abs(values) <= 2**53).all())
-    if not whole and len(values) > 20:
+def classes_of_numbers(values: Vector, schema: Schema) -> Classes:
+    if len(values) > 20 and (values != np.round(values)).any():
         raise DiglotError(
-            f"The response `{response}` has {len(values):,} distinct numbers with fractions, so it is not a set "
-            "of classes. Use a regression model, or cut the response into classes first."
+            f"The response `{schema.response}` has {len(values):,} distinct numbers with fractions, so it is "
+            "not a set of classes. Use a regression model, or cut the response into classes first."
         )
-    labels = tuple((values.astype(np.int64) if whole else values).tolist())
+    labels = tuple((values.astype(np.int64) if schema.integer_response else values).tolist())
     return Classes(tuple(map(_number_name, labels)), labels, "plain")
 
 

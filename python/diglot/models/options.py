@@ -64,9 +64,9 @@ def _convert(value: Any, hint: Any) -> Any:
         if isinstance(value, str) and value in arguments:
             return value
     elif hint in (int, float):
-        if isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value):
-            if hint is float or float(value).is_integer():
-                return hint(value)
+        is_number = isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
+        if is_number and (hint is float or float(value).is_integer()):
+            return hint(value)
     elif origin is dict:
         if hasattr(value, "items"):  # a dict, a Series, or a named vector from R
             return {_label(key): _convert(item, arguments[1]) for key, item in value.items()}

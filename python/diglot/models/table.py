@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, get_type_hints
 
 from ..messages import DiglotError, listed
 from .base import Model
@@ -35,6 +35,12 @@ def model_class(name: str) -> type[Model]:
         raise DiglotError(f"There is no model `{name}`. The models are {listed(MODELS, most=len(MODELS))}.")
     module, _, class_name = MODELS[name].rpartition(".")
     return getattr(import_module(f".{module}", __package__), class_name)
+
+
+@cache
+def fit_class(name: str) -> Any:
+    """What the named model's `solve` returns: a subclass of Fit, or a union of them."""
+    return get_type_hints(model_class(name).solve)["return"]
 
 
 def configure(name: str, options: Mapping[str, Any]) -> Model:

@@ -41,7 +41,8 @@ def check_inputs(model: Model, data: Data) -> None:
     for name, values in (("The response", data.y), ("`weights`", data.weights), ("`offset`", data.offset)):
         if values is not None and len(values) != len(data):
             raise DiglotError(
-                f"{name} has {counted(len(values), 'value')}, but the predictors have {counted(len(data), 'row')}."
+                f"{name} has {counted(len(values), 'value')}, "
+                f"but the predictors have {counted(len(data), 'row')}."
             )
     if data.weights is not None:
         if not model.takes_weights:
@@ -52,7 +53,7 @@ def check_inputs(model: Model, data: Data) -> None:
             )
     if data.offset is not None and not model.takes_offset:
         raise DiglotError("This model takes no offset.")
-    if data.y.ndim != 1 and not model.takes_matrix_response:
+    if data.y is not None and data.y.ndim != 1 and not model.takes_matrix_response:
         raise DiglotError(
             f"The response `{data.schema.response}` has {data.y.shape[1]} columns, but this model takes one. "
             "Fit each column separately."

@@ -1,11 +1,14 @@
 """The one wrapper around numba. Importing this imports numba, so import kernels where they are used."""
 
+import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
 from numba.core import event
+from numba.extending import is_jitted
 
 from ..messages import tell
 
@@ -20,19 +23,34 @@ def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile at first call, cache on disk, and release the GIL.
 
-    Keep a kernel and the kernels it calls in one file, because the cache misses edits elsewhere, and
-    pass it no functions, which defeat the cache. Each layout and read-only flag of an argument is
+    Pass a kernel no functions, which defeat the cache. Each layout and read-only flag of an argument is
     compiled separately. `parallel=True` kills forked R workers: use `threads.parallel`.
     """
     if function is None:
         return partial(kernel, **options)
     # Cached code remembers its module. R loads these files under another package name, so key on it.
-    function.__qualname__ = f"{_PACKAGE}.{function.__qualname__}"
+    function.__qualname__ = f"{_PACKAGE}.{function.__qualname__}{_callee_stamp(function)}"
     options = {"nogil": True, "error_model": "numpy", **options}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
+
+
+def _callee_stamp(function: Any) -> str:
+    """The cache watches only a kernel's own file, so key it also on the files of kernels imported there."""
+    imported = [value.py_func for value in function.__globals__.values() if is_jitted(value)]
+    stamps = {
+        _file_stamp(callee.__code__.co_filename) + _callee_stamp(callee)
+        for callee in imported
+        if callee.__module__ != function.__module__
+    }
+    return f"-{zlib.crc32(''.join(sorted(stamps)).encode()):x}" if stamps else ""
+
+
+@cache
+def _file_stamp(path: str) -> str:
+    return str(zlib.crc32(Path(path).read_bytes()))
 
 
 class _CompileNotice(event.Listener):

@@ -107,25 +107,11 @@ def coefficient_grid(title: str, table: Named) -> Grid:
     decimals = max(3 - math.floor(math.log10(sizes.min())), 1) if sizes.size else 1
     shared = format_numbers([round(float(value), decimals) for value in both], 4)
     columns = [shared[: len(p)], shared[len(p) :], format_numbers(np.round(statistic, 3), 4)]
-    return with_p_values(Grid(title, (table.columns or [])[:3], columns, table.rows), table, p)
-
-
-def with_p_values(table: Grid, source: Named, p: Vector, digits: int = 3, missing: str = "NA") -> Grid:
-    """`table` with the last column of `source` added as p-values, starred where any is significant."""
-    cells = [missing if cell == "NA" else cell for cell in format_p_values(p, digits)]
-    header, columns = [*table.header, *(source.columns or [])[-1:]], [*table.columns, cells]
+    header, columns = list(table.columns or []), [*columns, format_p_values(p)]
     if not (p <= 0.1).any():
-        return Grid(table.title, header, columns, table.rows)
+        return Grid(title, header, columns, table.rows)
     stars = [significance_stars(value) for value in p]
-    return Grid(table.title, [*header, ""], [*columns, stars], table.rows, STARS_LEGEND)
-
-
-def anova_report(heading: str, table: Named) -> Report:
-    """An analysis of variance or deviance, whose last column holds p-values. Gaps are left blank."""
-    *others, p = table.values.T
-    columns = [["" if cell == "NA" else cell for cell in format_numbers(column, 5)] for column in others]
-    body = Grid("", (table.columns or [])[:-1], columns, table.rows)
-    return Report([heading, with_p_values(body, table, p, digits=4, missing="")], {"table": table})
+    return Grid(title, [*header, ""], [*columns, stars], table.rows, STARS_LEGEND)
 
 
 def facts(**values: float | str) -> str:

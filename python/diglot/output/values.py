@@ -1,10 +1,11 @@
 """Arrays with names. Python shows them as pandas objects, and R as vectors, matrices and data frames."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..numeric.arrays import Array, Indices
+from ..numeric.arrays import Array, Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,20 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Anova:
+    """An analysis of variance or deviance: a DataFrame in Python, and R's own class of that name."""
+
+    heading: str
+    table: Named
+
+
+@dataclass(frozen=True)
 class PerRow:
     """A value with one entry per row of the data. Each front end adds the user's row names."""
 
     value: Array | Labels | Named | Table
+    omitted: Mask | None = None  # rows to leave out, as R's influence measures do those of weight zero
+    padding: float = math.nan  # what na.exclude shows for a row that was dropped
 
 
 @dataclass(frozen=True)

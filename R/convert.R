@@ -1,0 +1,104 @@
+# Values on their way to the engine and back. The types that come back are those of output/values.py.
+
+# reticulate passes an array without copying it, but turns a plain vector into a list, element by element.
+as_engine_numbers <- function(x) {
+  if (is.null(x)) return(NULL)
+  if (inherits(x, "integer64")) x <- as.double(x)
+  shape <- if (is.null(dim(x))) length(x) else dim(x)
+  array(if (is.integer(x) && !anyNA(x)) x else as.double(x), shape)
+}
+
+engine_classes <- function(x) {
+  list(
+    levels = as.list(enc2utf8(if (is.logical(x)) c("FALSE", "TRUE") else levels(as.factor(x)))),
+    kind = if (is.ordered(x)) "ordered" else if (is.factor(x)) "factor" else "plain",
+    logical = is.logical(x)
+  )
+}
+
+is_categorical <- function(x) is.factor(x) || is.character(x) || is.logical(x)
+
+# Positions among the levels, from 0.
+level_codes <- function(x) if (is.logical(x)) as.integer(x) else as.integer(as.factor(x)) - 1L
+
+as_engine_labels <- function(x) {
+  codes <- level_codes(x)
+  codes[is.na(codes)] <- -1L
+  c(list("@" = "labels", codes = array(codes, length(codes))), engine_classes(x))
+}
+
+as_engine_column <- function(x) {
+  if (NCOL(x) == 1L && !is.null(dim(x))) x <- if (is.data.frame(x)) x[[1L]] else x[seq_along(x)]
+  if (is.data.frame(x)) x <- as.matrix(x)
+  if (is_categorical(x) && is.null(dim(x))) as_engine_labels(x) else as_engine_numbers(x)
+}
+
+# An option. A named vector becomes a dict, and NA becomes NaN, which no option accepts.
+to_engine <- function(x) {
+  if (is.null(x)) return(NULL)
+  if (is.function(x)) return(function(...) do.call(x, lapply(list(...), from_engine)))
+  if (inherits(x, "dg_fit")) return(c(list("@" = "fit"), fit_handle(x, whole = TRUE)))
+  if (is.factor(x)) return(as_engine_labels(x))
+  if (is.list(x) || !is.null(names(x))) return(lapply(as.list(x), to_engine))
+  if (!is.atomic(x)) return(deparse1(x))
+  if (length(x) == 1L && length(dim(x)) < 2L) return(if (is.na(x)) NaN else as.vector(x))
+  if (is.numeric(x)) as_engine_numbers(x) else lapply(x, to_engine)
+}
+
+from_engine <- function(x) {
+  if (!is.list(x)) {
+    if (length(dim(x)) == 1L) dim(x) <- NULL
+    if (is.double(x) && anyNA(x)) x[is.na(x)] <- NA
+    return(x)
+  }
+  type <- x[["type"]]
+  x <- lapply(x, from_engine)
+  switch(if (is.character(type) && length(type) == 1L) type else "",
+    Named = with_names(x$values, x$rows, x$columns),
+    Labels = from_labels(x$codes, x$classes),
+    Positions = replace(x$values + 1L, x$values < 0L, NA),
+    Table = from_table(x$columns, x$rows),
+    Anova = structure(
+      as.data.frame(x$table),
+      heading = x$heading, class = c("anova", "data.frame")
+    ),
+    Report = from_report(x$text, x$values),
+    x
+  )
+}
+
+with_names <- function(values, rows, columns) {
+  if (is.matrix(values)) dimnames(values) <- list(unlist(rows), unlist(columns)) else names(values) <- unlist(rows)
+  values
+}
+
+from_labels <- function(codes, classes) {
+  codes <- replace(codes + 1L, codes < 0L, NA)
+  if (classes$kind == "plain") return(unlist(classes$values)[codes])
+  structure(codes, levels = unlist(classes$names), class = c(if (classes$kind == "ordered") "ordered", "factor"))
+}
+
+from_table <- function(columns, rows) {
+  table <- list2DF(lapply(columns, function(column) if (is.list(column)) as.character(column) else column))
+  if (length(rows)) row.names(table) <- make.unique(rows)
+  table
+}
+
+from_report <- function(text, values) {
+  names(values) <- chartr("_", ".", names(values))
+  structure(values, text = text, class = "dg_report")
+}
+
+#' @export
+print.dg_report <- function(x, ...) {
+  cat("\n", attr(x, "text"), "\n\n", sep = "")
+  invisible(x)
+}
+
+# R spells options with dots, as in `se.fit`.
+engine_names <- function(options) {
+  if (length(options) && !all(nzchar(names(options) %||% ""))) fail("Give each option by its name.")
+  stats::setNames(options, chartr(".", "_", names(options)))
+}
+
+`%||%` <- function(x, otherwise) if (is.null(x)) otherwise else x

@@ -1,0 +1,92 @@
+# From a model frame to the numbers that the engine fits. models/data.py defines the encodings.
+
+encode_frame <- function(frame, traits, xlevels, contrasts = NULL) {
+  terms <- attr(frame, "terms")
+  labels <- attr(terms, "term.labels")
+  alone <- attr(terms, "order") == 1L
+  variables <- .subset(frame, match(labels[alone], rownames(attr(terms, "factors"))))
+  if (traits$encoding == "codes" && !all(alone)) {
+    fail("This model finds interactions for itself. Remove `", labels[!alone][1L], "` from the formula.")
+  }
+  plain <- all(alone) && all(vapply(variables, function(x) is.numeric(x) && !is.object(x) && !is.array(x), NA))
+  rows <- if (plain || traits$encoding == "codes") {
+    bound_columns(variables, if (traits$encoding == "codes") names(variables) else labels, nrow(frame))
+  } else {
+    contrast_columns(frame, terms, traits$encoding, xlevels, contrasts)
+  }
+  levels <- vector("list", length(labels))
+  if (!plain) levels[alone] <- lapply(variables, function(x) if (is_categorical(x)) engine_classes(x))
+  c(rows, list(
+    y = if (attr(terms, "response")) as_engine_column(.subset2(frame, 1L)),
+    weights = as_engine_numbers(numeric_extra(frame, "weights")),
+    offset = as_engine_numbers(stats::model.offset(frame)),
+    terms = as.list(labels),
+    levels = levels,
+    coded = traits$encoding == "codes",
+    intercept = attr(terms, "intercept") == 1L,
+    response = names(frame)[1L]
+  ))
+}
+
+numeric_extra <- function(frame, name) {
+  x <- .subset2(frame, paste0("(", name, ")"))
+  if (!is.null(x) && !is.numeric(x) && !is.logical(x)) fail("`", name, "` must be numbers.")
+  x
+}
+
+# Columns side by side, which for plain numbers is several times quicker than model.matrix.
+bound_columns <- function(variables, names, count) {
+  widths <- vapply(variables, NCOL, 1L, USE.NAMES = FALSE)
+  numbers <- lapply(variables, function(x) if (is_categorical(x)) level_codes(x) else if (is.object(x)) as.double(x) else x)
+  x <- as.double(unlist(numbers, use.names = FALSE))
+  dim(x) <- c(count, sum(widths))
+  if (any(widths > 1L)) {
+    names <- unlist(Map(names, variables, f = function(name, x) {
+      if (NCOL(x) == 1L) name else paste0(name, colnames(x) %||% seq_len(ncol(x)))
+    }), use.names = FALSE)
+  }
+  list(x = x, columns = as.list(names), assign = as.list(rep(seq_along(widths) - 1L, widths)))
+}
+
+contrast_columns <- function(frame, terms, encoding, xlevels, contrasts) {
+  check_width(frame, terms, xlevels)
+  predictors <- .subset(frame, predictor_names(terms, frame))
+  for (name in names(predictors)) {
+    if (inherits(predictors[[name]], "integer64")) frame[[name]] <- as.double(predictors[[name]])
+  }
+  if (encoding != "contrasts") attr(terms, "intercept") <- as.integer(encoding == "indicators")
+  if (encoding == "indicators") {
+    contrasts <- lapply(Filter(is_categorical, predictors), function(x) {
+      stats::contr.treatment(unlist(engine_classes(x)$levels), contrasts = FALSE)
+    })
+  }
+  x <- stats::model.matrix.default(terms, frame, if (length(contrasts)) contrasts)
+  assign <- attr(x, "assign")
+  list(
+    x = x, skip = attr(terms, "intercept"), contrasts = attr(x, "contrasts"),
+    columns = as.list(colnames(x)[assign > 0L]), assign = as.list(assign[assign > 0L] - 1L)
+  )
+}
+
+check_width <- function(frame, terms, xlevels) {
+  used <- attr(terms, "factors") > 0L
+  sizes <- vapply(.subset(frame, seq_len(nrow(used))), NCOL, 1L)
+  sizes[names(xlevels)] <- lengths(xlevels)
+  widths <- round(exp(log(pmax.int(sizes, 1L)) %*% used))
+  if (sum(widths) > 100) {
+    engine_function("formula.limits.check_design_size",
+      rows = nrow(frame), columns = sum(widths), widest_term = colnames(used)[which.max(widths)]
+    )
+  }
+}
+
+# A numeric matrix or vector given in place of a formula.
+encode_matrix <- function(x) {
+  if (is.data.frame(x)) x <- as.matrix(x)
+  if (!(is.numeric(x) || is.logical(x)) || length(dim(x)) > 2L) {
+    fail("The predictors must be numbers. For text or factors, fit to a data frame.")
+  }
+  columns <- if (is.matrix(x)) colnames(x)
+  if (!is.double(x) || !is.matrix(x)) x <- array(as.double(x), if (is.matrix(x)) dim(x) else length(x))
+  list(x = x, columns = if (length(columns) && all(nzchar(columns))) as.list(columns))
+}

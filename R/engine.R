@@ -1,0 +1,88 @@
+# The one file that talks to reticulate. The other side is python/diglot/gateway.py.
+
+python_libraries <- c(lark = "1.2", numba = "0.61", numpy = "2.0", scipy = "1.13", threadpoolctl = "3.5")
+oldest_python <- "3.11"
+engine <- new.env(parent = emptyenv())
+
+.onLoad <- function(libname, pkgname) {
+  # With Python already running, it is too late to ask for anything, and `start_engine` checks instead.
+  if ("py_require" %in% getNamespaceExports("reticulate") && !reticulate::py_available()) {
+    require_python <- getExportedValue("reticulate", "py_require")
+    require_python(requirements(), python_version = paste0(">=", oldest_python))
+  }
+}
+
+requirements <- function(names = base::names(python_libraries)) {
+  paste0(names, ">=", python_libraries[names])
+}
+
+fail <- function(...) {
+  stop(errorCondition(paste0(...), class = "diglot_error"))
+}
+
+caution <- function(...) {
+  warning(warningCondition(paste0(...), class = "diglot_warning"))
+}
+
+check_python <- function() {
+  choose <- paste0(
+    "Restart R and, before loading diglot, run\n",
+    "  Sys.setenv(RETICULATE_PYTHON = \"<the path of Python ", oldest_python, " or later>\")"
+  )
+  config <- tryCatch(reticulate::py_config(), error = function(error) {
+    fail("diglot could not start Python: ", conditionMessage(error), "\n", choose)
+  })
+  found <- paste0("diglot found Python ", config$version, " at ", config$python)
+  if (numeric_version(config$version) < oldest_python) fail(found, ", which is too old. ", choose)
+  metadata <- reticulate::import("importlib.metadata")
+  usable <- vapply(names(python_libraries), function(name) {
+    version <- tryCatch(metadata$version(name), error = function(error) "0.0")
+    numeric_version(sub("^([0-9]+(\\.[0-9]+)?).*", "\\1", version)) >= python_libraries[[name]]
+  }, NA)
+  if (!all(usable)) {
+    lacking <- requirements(names(python_libraries)[!usable])
+    fail(
+      found, ", but it lacks ", toString(lacking), ". Run this in a terminal, then restart R:\n  ",
+      shQuote(config$python), " -m pip install ", paste(shQuote(lacking), collapse = " ")
+    )
+  }
+}
+
+# The engine is loaded under a name of its own, so that a diglot installed by pip can never stand in for it.
+start_engine <- function() {
+  check_python()
+  name <- "_diglot_for_r"
+  machinery <- reticulate::import("importlib.machinery", convert = FALSE)
+  spec <- machinery$ModuleSpec(name, NULL, is_package = TRUE)
+  spec$submodule_search_locations$append(system.file("python", "diglot", package = "diglot", mustWork = TRUE))
+  package <- reticulate::import("importlib.util", convert = FALSE)$module_from_spec(spec)
+  reticulate::import("sys", convert = FALSE)$modules$setdefault(name, package)
+  engine$serve <- reticulate::import(paste0(name, ".gateway"))$serve
+  engine$serve("start", list(interactive = interactive()))
+}
+
+# `supply` holds, by name, functions that add to the arguments what the engine says it needs.
+ask_engine <- function(action, arguments, supply = list()) {
+  if (is.null(engine$serve)) start_engine()
+  repeat {
+    reply <- engine$serve(action, arguments)
+    if (is.null(reply[["need"]])) break
+    arguments <- switch(reply[["need"]],
+      seed = c(arguments, seed = sample.int(.Machine$integer.max, 1L)),
+      supply[[reply[["need"]]]](arguments)
+    )
+  }
+  for (message in reply[["warnings"]]) caution(message)
+  if (!is.null(reply[["error"]])) fail(reply[["error"]])
+  reply[["value"]]
+}
+
+# Call a function of the engine by its path, such as "models.optimize.optimize".
+engine_function <- function(path, ...) {
+  from_engine(ask_engine("run", list(path = path, options = to_engine(list(...)))))
+}
+
+model_traits <- function(kind) {
+  if (is.null(engine$traits[[kind]])) engine$traits[[kind]] <- ask_engine("traits", list(name = kind))
+  engine$traits[[kind]]
+}

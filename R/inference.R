@@ -1,0 +1,60 @@
+# R's generics for models with coefficients. The engine refuses, by name, any that a model lacks.
+
+#' @exportS3Method stats::vcov
+vcov.dg_fit <- function(object, complete = TRUE, ...) {
+  covariance <- engine_method(object, "vcov")
+  kept <- complete | !is.na(diag(covariance))
+  covariance[kept, kept, drop = FALSE]
+}
+
+#' @exportS3Method stats::confint
+confint.dg_fit <- function(object, parm = TRUE, level = 0.95, ...) {
+  engine_method(object, "confint", level = level, ...)[parm, , drop = FALSE]
+}
+
+#' @exportS3Method stats::residuals
+residuals.dg_fit <- function(object, type, ...) {
+  if (missing(type)) engine_method(object, "residuals", ...) else engine_method(object, "residuals", type = type, ...)
+}
+
+#' @exportS3Method stats::rstandard
+rstandard.dg_fit <- function(model, ...) engine_method(model, "residuals", type = "standardized", ...)
+
+#' @exportS3Method stats::rstudent
+rstudent.dg_fit <- function(model, ...) engine_method(model, "residuals", type = "studentized", ...)
+
+#' @exportS3Method stats::hatvalues
+hatvalues.dg_fit <- function(model, ...) engine_method(model, "leverage", ...)
+
+#' @exportS3Method stats::cooks.distance
+cooks.distance.dg_fit <- function(model, ...) engine_method(model, "cooks_distance", ...)
+
+#' @exportS3Method stats::anova
+anova.dg_fit <- function(object, ...) {
+  given <- list(...)
+  is_fit <- vapply(given, inherits, NA, "dg_fit")
+  do.call(engine_method, c(list(object, "anova", others = unname(given[is_fit])), given[!is_fit]))
+}
+
+#' @exportS3Method stats::logLik
+logLik.dg_fit <- function(object, ...) {
+  structure(
+    engine_attribute(object, "log_lik"),
+    nobs = stats::nobs(object), df = engine_attribute(object, "parameters"), class = "logLik"
+  )
+}
+
+#' @exportS3Method stats::deviance
+deviance.dg_fit <- function(object, ...) engine_attribute(object, "deviance")
+
+#' @exportS3Method stats::df.residual
+df.residual.dg_fit <- function(object, ...) engine_attribute(object, "df_residual")
+
+#' @exportS3Method stats::sigma
+sigma.dg_fit <- function(object, ...) engine_attribute(object, "sigma")
+
+#' @exportS3Method stats::model.matrix
+model.matrix.dg_fit <- function(object, ...) {
+  if (is.null(object[["model"]])) fail("This fit has no model frame: it was made from a matrix, or came from a file.")
+  stats::model.matrix(object[["terms"]], object[["model"]], object[["contrasts"]])
+}

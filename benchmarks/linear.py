@@ -1,0 +1,162 @@
+"""Linear regression
+
+One X'X is the floor for a direct method, so a ratio of 0.5 there means twice that time. scikit-learn-intelex gives no
+standard errors. The SGD race times ten epochs on each side, with diglot's standard errors included.
+"""
+
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from sklearn.linear_model import LinearRegression, SGDRegressor
+from sklearnex.linear_model import LinearRegression as IntelRegression
+
+import diglot as dg
+from harness import Peer, close, memory, race, race_in_r
+
+R_DATA = """
+set.seed(1)
+d <- as.data.frame(matrix(rnorm({rows} * {columns}), {rows}))
+d$y <- rowSums(d) + rnorm({rows}, sd = 5)
+"""
+
+
+def problem(rows, columns, order="C"):
+    """Correlated columns in unequal units, away from the origin."""
+    random = np.random.default_rng(rows + columns)
+    X = random.normal(size=(rows, columns)) + 0.5 * random.normal(size=(rows, 1))
+    y = X @ random.normal(size=columns) + 5 * random.normal(size=rows)
+    return np.asarray((X + 3) * np.geomspace(0.1, 100, columns), order=order), y
+
+
+def summarised(*arguments):
+    return dg.lm(*arguments).summary().coefficients["Estimate"]
+
+
+def coefficients(estimator):
+    return np.append(estimator.intercept_, estimator.coef_)
+
+
+def statsmodels_summary(model):
+    fit = model.fit()
+    _ = fit.pvalues, fit.rsquared, fit.fvalue
+    return fit.params
+
+
+def tall():
+    X, y = problem(1_000_000, 50)
+    yield race(
+        "Fit and summary, 1,000,000 × 50",
+        lambda: summarised(X, y),
+        Peer("one X'X", lambda: X.T @ X, 0.5, None),
+        Peer("scikit-learn-intelex", lambda: coefficients(IntelRegression().fit(X, y)), 0.5),
+        Peer("scikit-learn", lambda: coefficients(LinearRegression().fit(X, y)), 8),
+        Peer("statsmodels", lambda: statsmodels_summary(sm.OLS(y, sm.add_constant(X))), 8),
+    )
+    yield memory("Extra memory, 1,000,000 × 50", lambda: summarised(X, y), "a quarter of X", X.nbytes / 4)
+    ours, theirs = dg.lm(X, y), LinearRegression().fit(X, y)
+    for case, new in (("1,000,000 rows", X), ("one row", X[:1])):
+        yield race(
+            f"Predict, {case}",
+            lambda new=new: ours.predict(new),
+            Peer("scikit-learn", lambda new=new: theirs.predict(new)),
+        )
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    yield race(
+        "Formula and pandas, 1,000,000 × 50",
+        lambda: summarised("y ~ .", frame),
+        Peer("scikit-learn", lambda: coefficients(LinearRegression().fit(frame.drop(columns="y"), y)), 2),
+    )
+
+
+def other_shapes():
+    X, y = problem(20_000, 1000, "F")
+    peer = Peer("scikit-learn", lambda: coefficients(LinearRegression().fit(X, y)), 2)
+    yield race("Fit and summary, 20,000 × 1,000, by column", lambda: summarised(X, y), peer)
+    X, y = problem(300_000, 30)
+    X[:, 1] = X[:, 0] + 1e-4 * X[:, 1]
+    peer = Peer("scikit-learn", lambda: LinearRegression(tol=1e-12).fit(X, y).predict(X[:99]), 2)
+    yield race("Nearly collinear, 300,000 × 30", lambda: dg.lm(X, y).predict(X[:99]), peer)
+
+
+def descent():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(500_000, 50))
+    y = X @ random.normal(size=50) + random.normal(size=len(X))
+    options = {"solver": "sgd", "step": 1e-4, "standardize": False, "shuffle": True, "max_iter": 10}
+    theirs = SGDRegressor(penalty=None, learning_rate="constant", eta0=1e-4, max_iter=10, tol=None)
+    yield race(
+        "SGD, ten epochs, 500,000 × 50",
+        lambda: dg.lm(X, y, **options).coef,
+        Peer(
+            "SGDRegressor", lambda: coefficients(theirs.fit(X, y)), 2, close(0.03)
+        ),  # each ends in its own noise
+    )
+    for rows, columns in ((100_000, 20), (200, 5)):
+        part, target, step = X[:rows, :columns].copy(), y[:rows], 0.003 / rows
+        A = np.column_stack([np.ones(rows), part])
+
+        def plain_loop(A=A, target=target, step=step):
+            theta = np.zeros(A.shape[1])
+            for _ in range(1000):
+                theta -= step * (A.T @ (A @ theta - target))
+            return theta
+
+        def ours(part=part, target=target, step=step):
+            return dg.lm(part, target, solver="gd", step=step, standardize=False, max_iter=1000).coef
+
+        yield race(f"1,000 steps of gd, {rows:,} × {columns}", ours, Peer("a numpy loop", plain_loop, 10))
+
+
+def small():
+    X, y = problem(200, 3)
+    frame = pd.DataFrame(X, columns=["a", "b", "c"]).assign(y=y, g=np.resize(["p", "q", "r"], 200))
+    formula = "y ~ g + a + b + c"
+    yield race(
+        "Formula, 200 rows",
+        lambda: dg.lm(formula, frame).coef,
+        Peer("statsmodels", lambda: smf.ols(formula, frame).fit().params, 3),
+    )
+    first_fit = "import diglot; diglot.lm('y ~ x', {'x': [1, 2, 3], 'y': [2, 4, 7]}).coef"
+    yield race(
+        "A new process and its first fit",
+        lambda: subprocess.run([sys.executable, "-c", first_fit], check=True),
+        Peer(
+            "importing scikit-learn",
+            lambda: subprocess.run([sys.executable, "-c", "import sklearn"], check=True),
+            1,
+            None,
+        ),
+    )
+
+
+def from_r():
+    yield race_in_r(
+        "From R, fit and summary, 1,000,000 × 50",
+        R_DATA.format(rows=1_000_000, columns=50),
+        "coef(summary(dg_lm(y ~ ., d)))[, 1]",
+        Peer("lm", "coef(summary(lm(y ~ ., d)))[, 1]", 5),
+        Peer("speedlm", "fit <- speedglm::speedlm(y ~ ., d); summary(fit); coef(fit)", 2),
+    )
+    setup = (
+        R_DATA.format(rows=200, columns=4)
+        + "d$g <- gl(4, 50); ours <- dg_lm(y ~ ., d); theirs <- lm(y ~ ., d)"
+    )
+    for case, formula in (("numbers", "y ~ V1 + V2 + V3 + V4"), ("a factor", "y ~ V1 + V2 + V3 + g")):
+        yield race_in_r(
+            f"From R, 200 rows, {case}",
+            setup,
+            f"coef(dg_lm({formula}, d))",
+            Peer("lm", f"coef(lm({formula}, d))", 0.5),
+        )
+    yield race_in_r(
+        "From R, predict 200 rows", setup, "predict(ours, d)", Peer("lm", "predict(theirs, d)", 0.5)
+    )
+
+
+def races():
+    for group in (tall, other_shapes, descent, small, from_r):
+        yield from group()

@@ -1,0 +1,114 @@
+"""The engine's values as Python users expect them: pandas objects, and printouts that show in a notebook."""
+
+from typing import Any
+
+import numpy as np
+
+from ..numeric.arrays import Array
+from ..output.report import Report
+from ..output.values import Anova, Labels, Named, PerRow, Positions, Table
+from .inputs import Rows
+
+
+class Summary:
+    """A printout, with the numbers behind it as attributes."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._report.values:
+            raise AttributeError(f"This summary has no `{name}`.")
+        return present(self._report.values[name])
+
+    def __dir__(self) -> list[str]:
+        return list(self._report.values)
+
+    def __repr__(self) -> str:
+        return self._report.text()
+
+    def _repr_html_(self) -> str:
+        return self._report.html()
+
+
+def present(value: Any, rows: Rows | None = None) -> Any:
+    """Arrays are copied, so that nothing a user does to one reaches the fit."""
+    if isinstance(value, PerRow):
+        assert rows is not None
+        return _per_row(value, rows)
+    if isinstance(value, np.ndarray):
+        return value.copy()
+    if isinstance(value, Report):
+        return Summary(value)
+    if isinstance(value, Positions):
+        return value.values.copy()
+    if isinstance(value, Anova):
+        return present(value.table)
+    if isinstance(value, Labels):
+        return _labels(value, categorical=True)
+    if isinstance(value, dict):
+        return {name: present(item, rows) for name, item in value.items()}
+    if isinstance(value, Named | Table):
+        return _pandas(value, value.rows, copy=True)
+    return value
+
+
+def _pandas(value: Array | Labels | Named | Table, index: Any, copy: bool = False) -> Any:
+    import pandas as pd
+
+    if isinstance(value, Table):
+        return pd.DataFrame({name: present(column) for name, column in value.columns.items()}, index)
+    if isinstance(value, Labels):
+        return pd.Series(_labels(value, categorical=True), index, copy=False)
+    named = value if isinstance(value, Named) else Named(value)
+    if named.values.ndim == 1:
+        return pd.Series(named.values, index, copy=copy)
+    return pd.DataFrame(
+        named.values, index, None if named.columns is None else list(named.columns), copy=copy
+    )
+
+
+def _labels(labels: Labels, categorical: bool) -> Any:
+    classes = labels.classes
+    if categorical and classes.kind != "plain":
+        import pandas as pd
+
+        return pd.Categorical.from_codes(
+            labels.codes, list(classes.values), ordered=classes.kind == "ordered"
+        )
+    if labels.codes.size == 0 or labels.codes.min() >= 0:
+        one_type = len(set(map(type, classes.values))) == 1
+        return np.array(classes.values, dtype=None if one_type else object)[labels.codes]
+    gap = np.nan if all(type(value) is float for value in classes.values) else None
+    return np.array([*classes.values, gap])[labels.codes]
+
+
+def _per_row(result: PerRow, rows: Rows) -> Any:
+    value, index = result.value, rows.index
+    if rows.dropped is not None or result.omitted is not None:
+        # For each row that the user gave, its place among the results, or -1.
+        places = np.arange(len(rows.data))
+        if rows.dropped is not None:
+            places = np.where(rows.dropped, -1, np.cumsum(~rows.dropped) - 1)
+        shown = (places >= 0) | rows.padded
+        if result.omitted is not None:
+            shown &= ~(result.omitted[places] & (places >= 0))
+        value = _taken(value, places[shown], result.padding)
+        index = np.flatnonzero(shown) if index is None else index[shown]
+    if rows.framed or isinstance(value, Named | Table):
+        return _pandas(value, index)
+    return _labels(value, categorical=False) if isinstance(value, Labels) else value
+
+
+def _taken(value: Any, places: Array, padding: Any) -> Any:
+    if isinstance(value, Labels):
+        return Labels(_taken(value.codes, places, -1), value.classes)
+    if isinstance(value, Named):
+        return Named(_taken(value.values, places, padding), None, value.columns)
+    if isinstance(value, Table):
+        return Table({name: _taken(column, places, padding) for name, column in value.columns.items()})
+    array = np.asarray(value)
+    if (places >= 0).all():
+        return array[places]
+    gap = None if array.dtype.kind in "OU" else padding
+    return np.where(places.reshape(-1, *[1] * (array.ndim - 1)) < 0, np.array(gap), array[places])

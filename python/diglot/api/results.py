@@ -1,0 +1,191 @@
+"""What a fit function returns. A family with methods of its own subclasses `Result`."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from ..messages import DiglotError, collected_warnings
+from ..models.base import Model, PredictionType
+from ..models.data import Data
+from ..models.options import checked_option, suggestion
+from ..models.table import configure
+from ..models.training import seeded
+from ..record import file
+from ..record.trained import Trained
+from .inputs import Inputs, NaAction, Rows, fingerprint, new_rows, other_rows
+from .presenting import Summary, present
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+RESULT_CLASSES: dict[str, type["Result"]] = {}
+
+
+@dataclass(frozen=True)
+class Training:
+    """The user's own training data, not a copy, and a checksum by which to notice that it has changed."""
+
+    inputs: Inputs
+    fingerprint: int
+
+
+class Result:
+    """A fitted model. Print it, or call `summary`, `predict` or `plot`. `dir` lists what else it holds."""
+
+    def __init__(self, trained: Trained, training: Training | None = None) -> None:
+        self._trained, self._training = trained, training
+
+    @classmethod
+    def _fit(cls, name: str, model: Model, inputs: Inputs) -> Self:
+        checked_option("na_action", inputs.na_action, NaAction)
+        model = seeded(model)
+        origin, rows = inputs.encode(model)
+        dropped = 0 if rows.dropped is None else int(rows.dropped.sum())
+        trained = Trained(name, model, model.solve(rows.data), origin, len(rows.data), dropped)
+        return cls(trained, Training(inputs.kept(), fingerprint(rows.data)))
+
+    def predict(
+        self, new: Any = None, type: PredictionType | None = None, *, offset: Any = None, **options: Any
+    ) -> Any:
+        """One prediction for each row of `new`, or of the training data. Missing where it must be.
+
+        type: "response" (a number or a label), "class", "prob" (a column per class) or "decision".
+        loss: For a classifier, a matrix of the costs of predicting each class (columns) when each is true
+            (rows). The class of least expected loss is chosen.
+        reject: A row whose least expected loss is above this gets no class.
+        """
+        return self._call_on("predict", new, offset=offset, type=type, **options)
+
+    def fitted(self) -> Any:
+        """The predictions for the training rows, on the scale of the response."""
+        return self.predict(type="response")
+
+    def summary(self) -> Summary:
+        """The full printout. The numbers in it are its attributes."""
+        return Summary(self._trained.report(full=True))
+
+    def plot(self, data: Any = None, *, axes: Any = None, **options: Any) -> "matplotlib.figure.Figure":
+        """Draw the model's plot, of the training rows or of `data`. Needs matplotlib."""
+        from .drawing import draw
+
+        return draw(self._call("figure", data, **options), axes)
+
+    def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> Self:
+        """Fit again with changes. In `formula`, a dot stands for what was there: ". ~ . + x"."""
+        from ..formula.update import update_formula
+
+        origin = self._trained.origin
+        if self._training is not None:
+            inputs = self._training.inputs
+            if data is None:
+                self._training_rows()  # refuses data that has changed
+        elif (
+            data is None or "" in (origin.weights, origin.offset) and not {"weights", "offset"} & set(changes)
+        ):
+            raise DiglotError(
+                "This fit does not hold its training rows, so pass `data`, with any weights or offset."
+            )
+        else:
+            inputs = Inputs(origin.formula, data, origin.weights, origin.offset)
+        if origin.formula is None or origin.design is None:
+            if formula is not None:
+                raise DiglotError("The model was fitted to X and y, so it has no formula to update.")
+            first, second = (inputs.first, inputs.second) if data is None else data
+        else:
+            first = (
+                inputs.first if formula is None else update_formula(origin.formula, formula, origin.design)
+            )
+            second = inputs.second if data is None else data
+        arguments = {
+            name: changes.pop(name) for name in ("weights", "offset", "na_action") if name in changes
+        }
+        model = configure(self._trained.name, self.options | changes)
+        return self._fit(self._trained.name, model, replace(inputs, first=first, second=second, **arguments))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Every option that the fit was made with."""
+        return dict(vars(self._trained.model))
+
+    @property
+    def seed(self) -> int | None:
+        """The seed that was given or drawn; None if the fit involved no chance."""
+        return getattr(self._trained.model, "seed", None)
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return getattr(self._trained.fit, "nobs", self._trained.rows)
+
+    def _training_rows(self) -> Rows | None:
+        if self._training is None:
+            return None
+        with collected_warnings():  # they were given at the fit
+            rows = self._training.inputs.encode(self._trained.model)[1]
+        if fingerprint(rows.data) != self._training.fingerprint:
+            raise DiglotError("The training data has been changed in place since the fit, so pass the data.")
+        return rows
+
+    def _call(self, method: str, data: Any = None, **options: Any) -> Any:
+        """Call a method of the fit. One that takes rows gets the training rows, or `data` in their place."""
+        return self._invoke(
+            method,
+            options,
+            lambda: self._training_rows() if data is None else other_rows(self._trained, data),
+        )
+
+    def _call_on(self, method: str, new: Any, offset: Any = None, **options: Any) -> Any:
+        """Call a method of the fit on new rows, which need no response; by default, on the training rows."""
+        if new is None:
+            if offset is not None:
+                raise DiglotError("`offset` goes with new rows. The training rows have their own.")
+            return self._call(method, **options)
+        return self._invoke(method, options, lambda: new_rows(self._trained, new, offset))
+
+    def _invoke(self, method: str, options: dict[str, Any], get_rows: Any) -> Any:
+        rows: Rows | None = None
+
+        def data() -> Data | None:
+            nonlocal rows
+            rows = get_rows()
+            return None if rows is None else rows.data
+
+        outcome = self._trained.call(method, options, data)
+        return type(self)(outcome, self._training) if isinstance(outcome, Trained) else present(outcome, rows)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        fit = self._trained.fit
+        if name not in fit.exposed:
+            raise AttributeError(f"{fit.title} has no `{name}`. {suggestion(name, dir(self))}".strip())
+        return present(getattr(fit, name))
+
+    def __dir__(self) -> list[str]:
+        return sorted({*(name for name in dir(type(self)) if name[0] != "_"), *self._trained.fit.exposed})
+
+    def __repr__(self) -> str:
+        return self._trained.report(full=False).text()
+
+    def _repr_html_(self) -> str:
+        return self._trained.report(full=False).html()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the model file's bytes and built-in types, so that later releases can open it."""
+        training = self._training and (vars(self._training.inputs), self._training.fingerprint)
+        return restore, (file.to_bytes(self._trained), file.user_functions(self._trained.model), training)
+
+
+def result_of(trained: Trained, training: Training | None = None) -> Result:
+    """`trained` in the class that its model's fit function returns."""
+    from importlib import import_module
+
+    getattr(import_module("..", __package__), trained.name)  # importing the function registers its class
+    return RESULT_CLASSES[trained.name](trained, training)
+
+
+def restore(
+    record: bytearray, functions: file.Functions, training: tuple[dict[str, Any], int] | None
+) -> Result:
+    """Pickles name this function, so it stays where it is."""
+    kept = training and Training(Inputs(**training[0]), training[1])
+    return result_of(file.from_bytes(bytearray(record), functions), kept)

@@ -1,0 +1,1 @@
+"""Linear regression, and the least-squares step that other models build on."""

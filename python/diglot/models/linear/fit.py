@@ -1,0 +1,213 @@
+"""A fitted linear regression, and what can be asked of it."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from ...messages import DiglotError, warn
+from ...numeric.arrays import Matrix, Vector
+from ...output.figure import Figure
+from ...output.numbers import format_number
+from ...output.report import Report
+from ...output.values import Anova, Named, PerRow
+from ..base import Fit, PredictionType
+from ..data import Data
+from ..options import require_range
+from . import tables
+from .predictor import Estimates
+
+Plot = Literal["residuals", "qq", "scale", "leverage", "cost"]
+
+
+@dataclass(frozen=True)
+class Descent:
+    solver: str
+    history: Vector  # the cost at the start and after each step or epoch
+    converged: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearFit(Fit):
+    estimates: Estimates
+    effects: Vector  # (rank,): the square of each is the sum of squares that its column explains
+    deviance: float  # the weighted residual sum of squares
+    null_deviance: float  # the same about the mean; without an intercept, about zero
+    nobs: int  # rows with a weight above zero
+    log_weights: float
+    residual_quantiles: Vector | None  # None when the rows were never in memory
+    descent: Descent | None
+
+    title: ClassVar[str] = "Linear regression"
+    exposed: ClassVar[tuple[str, ...]] = (
+        "coef", "sigma", "r_squared", "adj_r_squared", "deviance", "log_lik", "aic", "bic",
+        "nobs", "rank", "df_residual", "history", "converged",
+    )  # fmt: skip
+
+    def validate(self) -> None:
+        self.estimates.validate(self.schema)
+        quantiles = (5,) if self.residual_quantiles is None else self.residual_quantiles.shape
+        if self.effects.shape != (self.rank,) or quantiles != (5,) or self.nobs < max(self.rank, 1):
+            raise DiglotError("Its statistics do not match its coefficients.")
+
+    @property
+    def coef(self) -> Named:
+        return Named(self.estimates.coef, self.schema.coefficients)
+
+    @property
+    def rank(self) -> int:
+        return len(self.estimates.kept)
+
+    @property
+    def df_residual(self) -> int:
+        return self.nobs - self.rank
+
+    @property
+    def dispersion(self) -> float:
+        return self.deviance / self.df_residual if self.df_residual else math.nan
+
+    @property
+    def sigma(self) -> float:
+        return math.sqrt(self.dispersion)
+
+    @property
+    def r_squared(self) -> float:
+        return 1 - self.deviance / self.null_deviance if self.null_deviance else math.nan
+
+    @property
+    def adj_r_squared(self) -> float:
+        ratio = (self.nobs - self.schema.intercept) / self.df_residual if self.df_residual else math.nan
+        return 1 - (1 - self.r_squared) * ratio
+
+    @property
+    def log_lik(self) -> float:
+        spread = math.log(2 * math.pi * self.deviance / self.nobs) if self.deviance else -math.inf
+        return (self.log_weights - self.nobs * (spread + 1)) / 2
+
+    @property
+    def parameters(self) -> int:
+        """What AIC and BIC count: the coefficients, and sigma."""
+        return self.rank + 1
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.parameters - 2 * self.log_lik
+
+    @property
+    def bic(self) -> float:
+        return math.log(self.nobs) * self.parameters - 2 * self.log_lik
+
+    @property
+    def history(self) -> Vector | None:
+        return self.descent.history if self.descent else None
+
+    @property
+    def converged(self) -> bool:
+        return self.descent.converged if self.descent else True
+
+    def vcov(self) -> Named:
+        return Named(self.estimates.covariance(self.dispersion), *[self.schema.coefficients] * 2)
+
+    def confint(self, level: float = 0.95) -> Named:
+        margin = self._critical_t(level) * self.estimates.standard_errors(self.dispersion)
+        limits = self.estimates.coef[:, None] + margin[:, None] * [-1, 1]
+        return Named(limits, self.schema.coefficients, interval_names(level))
+
+    def _critical_t(self, level: float) -> float:
+        from scipy.special import stdtrit
+
+        require_range("level", level, above=0, below=1)
+        return -float(stdtrit(self.df_residual, (1 - level) / 2))
+
+    def regress(self, data: Data) -> Vector:
+        self.estimates.warn_if_not_estimable(data)
+        return self.estimates.predict(data)
+
+    def predict(
+        self,
+        data: Data,
+        type: PredictionType | None = None,
+        loss: Matrix | None = None,
+        reject: float | None = None,
+        interval: Literal["none", "confidence", "prediction"] = "none",
+        level: float = 0.95,
+        se_fit: bool = False,
+        weights: Vector | None = None,
+    ) -> PerRow:
+        """`weights` are the new rows' precisions, for prediction intervals."""
+        plain = super().predict(data, type, loss, reject)
+        if interval == "none" and not se_fit:
+            return plain
+        fit = np.asarray(plain.value)
+        variance = self.dispersion * self.per_row(data, self.estimates.unscaled_variance)
+        columns = {"fit": fit}
+        if interval != "none":
+            noise = self._noise(data, weights) if interval == "prediction" else 0
+            margin = self._critical_t(level) * np.sqrt(variance + noise)
+            columns |= {"lwr": fit - margin, "upr": fit + margin}
+        if se_fit:
+            columns["se"] = np.sqrt(variance)
+        return PerRow(Named(np.column_stack(list(columns.values())), columns=list(columns)))
+
+    def _noise(self, data: Data, weights: Vector | None) -> Vector | float:
+        weights = data.weights if weights is None else weights
+        if weights is None:
+            if self.log_weights:
+                warn("The fit is weighted, but the intervals assume a weight of 1. Pass the rows' `weights`.")
+            return self.dispersion
+        if weights.shape not in ((1,), (len(data),)) or (weights < 0).any():
+            raise DiglotError(f"`weights` needs one value, zero or more, for each of the {len(data):,} rows.")
+        with np.errstate(divide="ignore"):
+            return self.dispersion / weights
+
+    def residuals(
+        self,
+        data: Data,
+        type: Literal[
+            "response", "working", "pearson", "deviance", "standardized", "studentized"
+        ] = "response",
+    ) -> PerRow:
+        plain = data.y - self.estimates.predict(data)
+        if type in ("response", "working"):
+            return PerRow(plain)
+        weighted = plain if data.weights is None else plain * np.sqrt(data.weights)
+        if type in ("pearson", "deviance"):
+            return PerRow(weighted)
+        leverage, df = self._leverage(data), self.df_residual
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scaled = np.where(leverage < 1, weighted / (self.sigma * np.sqrt(1 - leverage)), np.nan)
+            if type == "studentized":
+                scaled *= np.sqrt((df - 1) / (df - scaled**2))
+        return PerRow(scaled, omitted=data.unweighted_rows())
+
+    def _leverage(self, data: Data) -> Vector:
+        leverage = self.estimates.unscaled_variance(data) * (1 if data.weights is None else data.weights)
+        return np.where(np.abs(leverage - 1) < 1e-13, 1, leverage)
+
+    def leverage(self, data: Data) -> PerRow:
+        return PerRow(self._leverage(data), omitted=data.unweighted_rows(), padding=0)
+
+    def cooks_distance(self, data: Data) -> PerRow:
+        scaled, leverage = np.asarray(self.residuals(data, "standardized").value), self._leverage(data)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return PerRow(scaled**2 * leverage / ((1 - leverage) * self.rank), omitted=data.unweighted_rows())
+
+    def describe(self) -> Report:
+        return tables.describe(self)
+
+    def summary(self) -> Report:
+        return tables.summary(self)
+
+    def anova(self, others: tuple[Fit, ...] = ()) -> Anova:
+        """The terms in turn; or, given other fits to the same rows, each fit against the one before."""
+        return tables.compare([self, *others]) if others else tables.sequential(self)
+
+    def figure(self, data: Data | None, which: tuple[Plot, ...] | None = None) -> Figure:  # type: ignore[override]
+        from .plots import diagnostics
+
+        return diagnostics(self, data, which)
+
+
+def interval_names(level: float) -> list[str]:
+    return [f"{format_number(50 + sign * 50 * level, 6)} %" for sign in (-1, 1)]

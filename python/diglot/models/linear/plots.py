@@ -1,0 +1,122 @@
+"""Diagnostic plots of a regression, and the history of its cost."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...messages import DiglotError
+from ...numeric.arrays import Indices, Vector
+from ...numeric.optimisers import METHOD_NAMES
+from ...output.figure import GREY, Figure, Layer, Line, Panel, Points, Rule
+from ..data import Data
+
+if TYPE_CHECKING:
+    from .fit import Descent, LinearFit
+
+MOST_POINTS = 4000
+
+
+def diagnostics(fit: "LinearFit", data: Data | None, which: Sequence[str] | None) -> Figure:
+    if which is None:
+        which = ["residuals", "qq", "scale", "leverage"] * (data is not None or not fit.descent)
+        which += ["cost"] * bool(fit.descent)
+    panels = {"cost": cost_panel(fit.descent)} if "cost" in which else {}
+    if set(which) - {"cost"}:
+        if data is None:
+            raise DiglotError("This fit holds no training rows, so its diagnostics need `data`.")
+        residuals = np.asarray(fit.residuals(data).value)
+        scaled = np.asarray(fit.residuals(data, "standardized").value)
+        leverage = np.asarray(fit.leverage(data).value)
+        used = np.isfinite(scaled) & (True if data.weights is None else data.weights > 0)
+        if not used.any():
+            raise DiglotError("The fit passes through every point, so it has no residuals to plot.")
+        columns = (data.y - residuals, residuals, scaled, leverage)
+        panels |= residual_panels(*(column[used] for column in columns), rank=fit.rank)
+    return Figure([panels[name] for name in which])
+
+
+def cost_panel(descent: "Descent | None") -> Panel:
+    if descent is None:
+        raise DiglotError('Only an iterative solver, such as "gd", has a history of its cost to plot.')
+    costs = descent.history
+    steps = np.unique(np.geomspace(1, len(costs), MOST_POINTS).round().astype(np.intp)) - 1
+    long = len(costs) > 200
+    return Panel(
+        [Line(steps[long:].astype(float), costs[steps[long:]])],
+        "Epoch" if descent.solver == "sgd" else "Step",
+        "Cost J",
+        METHOD_NAMES[descent.solver],
+        log_x=long,
+        log_y=bool(costs.min() > 0 and costs.max() > 50 * costs.min()),
+    )
+
+
+def residual_panels(
+    fitted: Vector, residuals: Vector, scaled: Vector, leverage: Vector, rank: int
+) -> dict[str, Panel]:
+    """The four panels of R's plot.lm."""
+    from scipy.special import ndtri
+
+    n, shown = len(fitted), _shown(scaled, leverage)
+    gap = 3 / 8 if n <= 10 else 1 / 2  # R's plotting positions
+    normal = ndtri((scaled.argsort().argsort() + 1 - gap) / (n + 1 - 2 * gap))
+    lower, upper = np.quantile(scaled, [0.25, 0.75])
+    ends = np.array([normal.min(), normal.max()])
+    through_quartiles = (lower + upper) / 2 + ends * (upper - lower) / (2 * ndtri(0.75))
+    root, reach = np.sqrt(np.abs(scaled)), 1.1 * float(np.abs(scaled).max()) or 1.0
+
+    def points(x: Vector, y: Vector) -> Points:
+        return Points(x[shown], y[shown], marker="ring")
+
+    return {
+        "residuals": Panel(
+            [Rule("y", 0, colour=GREY), points(fitted, residuals), _trend(fitted, residuals)],
+            "Fitted values",
+            "Residuals",
+            "Residuals vs fitted",
+        ),
+        "qq": Panel(
+            [Line(ends, through_quartiles, "dashed", colour=GREY), points(normal, scaled)],
+            "Normal quantiles",
+            "Standardized residuals",
+            "Q-Q residuals",
+        ),
+        "scale": Panel(
+            [points(fitted, root), _trend(fitted, root)],
+            "Fitted values",
+            "sqrt |standardized residuals|",
+            "Scale-location",
+        ),
+        "leverage": Panel(
+            [Rule("y", 0, colour=GREY), points(leverage, scaled), *_cooks_contour(leverage, rank, reach)],
+            "Leverage",
+            "Standardized residuals",
+            "Residuals vs leverage",
+            y_limits=(-reach, reach),
+        ),
+    }
+
+
+def _shown(scaled: Vector, leverage: Vector) -> Indices:
+    """Every row; or, of many, an even sample and the extremes, which are what diagnostics are for."""
+    sample = np.arange(0, len(scaled), len(scaled) // MOST_POINTS + 1)
+    return np.unique(np.concatenate([sample, np.abs(scaled).argsort()[-200:], leverage.argsort()[-200:]]))
+
+
+def _trend(x: Vector, y: Vector) -> Line:
+    """Means of y over overlapping windows of x."""
+    order = x.argsort()
+    width = max(len(x) // 3, 1)
+    starts = np.unique(np.linspace(0, len(x) - width, 12).astype(np.intp))
+    x_means, y_means = (np.array([v[order[s : s + width]].mean() for s in starts]) for v in (x, y))
+    return Line(x_means, y_means, colour=1)
+
+
+def _cooks_contour(leverage: Vector, rank: int, reach: float) -> list[Layer]:
+    """Where Cook's distance is 0.5, if that is in view."""
+    h = np.linspace(0, min(1.05 * leverage.max(), 1), 100)[1:]
+    if not h.all() or (edge := np.sqrt(0.5 * rank * (1 - h) / h)).min() > reach:
+        return []
+    x, y = np.concatenate([h, [np.nan], h]), np.concatenate([edge, [np.nan], -edge])
+    return [Line(x, y, "dashed", colour=1, label="Cook's distance 0.5")]

@@ -1,0 +1,135 @@
+"""The printouts of a linear regression, laid out as R's are."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...messages import DiglotError, counted, warn
+from ...numeric.optimisers import METHOD_NAMES
+from ...output.numbers import format_number, format_p_values
+from ...output.report import Grid, Report, coefficient_grid, grid, quantile_grid
+from ...output.values import Anova, Named
+from ..base import Fit
+
+if TYPE_CHECKING:
+    from .fit import Descent, LinearFit
+
+
+def descent_note(descent: "Descent | None") -> list[str]:
+    if descent is None:
+        return []
+    steps = counted(len(descent.history) - 1, "epoch" if descent.solver == "sgd" else "step")
+    outcome = "converged in" if descent.converged else "had not converged after"
+    return [f"{METHOD_NAMES[descent.solver]} {outcome} {steps}."]
+
+
+def describe(fit: "LinearFit") -> Report:
+    coefficients = grid("Coefficients:", fit.coef) if fit.schema.coefficients else "No coefficients"
+    return Report([coefficients, *descent_note(fit.descent)])
+
+
+def summary(fit: "LinearFit") -> Report:
+    from scipy.special import fdtrc, stdtr
+
+    coef, df, names = fit.estimates.coef, fit.df_residual, fit.schema.coefficients
+    errors = fit.estimates.standard_errors(fit.dispersion)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = coef / errors
+        model_df = fit.rank - fit.schema.intercept
+        f = float(np.divide(fit.null_deviance - fit.deviance, model_df * fit.dispersion))
+    if df and fit.dispersion <= 1e-30 * float(fit.effects @ fit.effects) / fit.nobs:
+        warn("The fit is essentially perfect, so its standard errors and tests measure only rounding.")
+    header = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
+    table = np.column_stack([coef, errors, t, 2 * stdtr(df, -np.abs(t))])
+    defined = np.flatnonzero(~np.isnan(coef))
+    shown = [names[i] for i in defined]
+
+    blocks: list[str | Grid] = []
+    if fit.residual_quantiles is not None:
+        blocks.append(
+            quantile_grid("Weighted Residuals:" if fit.log_weights else "Residuals:", fit.residual_quantiles)
+        )
+    undefined = len(coef) - len(defined)
+    title = "Coefficients:" + (f" ({undefined} not defined because of singularities)" if undefined else "")
+    blocks.append(coefficient_grid(title, Named(table, names, header)) if names else "No coefficients")
+    lines = [f"Residual standard error: {format_number(fit.sigma, 4)} on {df} degrees of freedom"]
+    values: dict[str, Any] = {
+        "coefficients": Named(table[defined], shown, header),
+        "aliased": Named(np.isnan(coef), names),
+        "sigma": fit.sigma,
+        "df": np.array([fit.rank, df, len(coef)], dtype=np.int32),
+        "r_squared": fit.r_squared,
+        "adj_r_squared": fit.adj_r_squared,
+    }
+    if model_df:
+        p = float(fdtrc(model_df, df, f))
+        lines += [
+            f"Multiple R-squared:  {fit.r_squared:.4g},\tAdjusted R-squared:  {fit.adj_r_squared:.4g}",
+            f"F-statistic: {f:.4g} on {model_df} and {df} DF,  p-value: {format_p_values([p], 4)[0]}",
+        ]
+        values |= {
+            "fstatistic": Named(np.array([f, model_df, df]), ("value", "numdf", "dendf")),
+            "p_value": p,
+        }
+    return Report([*blocks, "\n".join(lines), *descent_note(fit.descent)], values)
+
+
+def sequential(fit: "LinearFit") -> Anova:
+    from scipy.special import fdtrc
+
+    squares = np.zeros(len(fit.schema.coefficients))
+    squares[fit.estimates.kept] = fit.effects**2
+    names, rows = [], []
+    for term, columns in fit.schema.term_columns().items():
+        places = columns + fit.schema.intercept
+        if df := int(np.isin(places, fit.estimates.kept).sum()):
+            total = squares[places].sum()
+            with np.errstate(divide="ignore", invalid="ignore"):
+                f = total / df / np.float64(fit.dispersion)
+            names.append(term)
+            rows.append([df, total, total / df, f, fdtrc(df, fit.df_residual, f)])
+    rows.append([fit.df_residual, fit.deviance, fit.dispersion, math.nan, math.nan])
+    table = Named(np.array(rows), [*names, "Residuals"], ("Df", "Sum Sq", "Mean Sq", "F value", "Pr(>F)"))
+    return Anova(f"Analysis of Variance Table\n\nResponse: {fit.schema.response}", table)
+
+
+def require_comparable(fits: list[Any]) -> None:
+    """Nested models can be tested against each other only on the same response and rows."""
+    if len({type(fit) for fit in fits}) > 1:
+        raise DiglotError("`anova` compares fits of one kind of model, and these differ.")
+    if len({fit.schema.response for fit in fits}) > 1:
+        raise DiglotError("`anova` compares fits of one response, and these fits have different ones.")
+    if len(sizes := {fit.nobs for fit in fits}) > 1:
+        raise DiglotError(
+            f"`anova` compares fits to the same rows, but these used from {min(sizes):,} to {max(sizes):,}. "
+            "Drop the rows with missing values before fitting."
+        )
+
+
+def model_list(fits: list[Fit]) -> str:
+    def right_side(fit: Fit) -> str:
+        terms = [*(fit.schema.terms or fit.schema.columns), *([] if fit.schema.intercept else ["0"])]
+        return " + ".join(terms) or "1"
+
+    return "\n".join(f"Model {i}: {fit.schema.response} ~ {right_side(fit)}" for i, fit in enumerate(fits, 1))
+
+
+def compare(fits: list[Any]) -> Anova:
+    from scipy.special import fdtrc
+
+    require_comparable(fits)
+    df, rss = np.array([[fit.df_residual, fit.deviance] for fit in fits]).T
+    largest = fits[int(df.argmin())]
+    df_change, drop = -np.diff(df, prepend=np.nan), -np.diff(rss, prepend=np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        f = drop / df_change / largest.dispersion
+    f[(df_change == 0) | (f < 0)] = np.nan
+    table = Named(
+        np.column_stack(
+            [df, rss, df_change + 0.0, drop, f, fdtrc(np.abs(df_change), largest.df_residual, f)]
+        ),
+        [str(number + 1) for number in range(len(fits))],
+        ("Res.Df", "RSS", "Df", "Sum of Sq", "F", "Pr(>F)"),
+    )
+    return Anova(f"Analysis of Variance Table\n\n{model_list(fits)}", table)

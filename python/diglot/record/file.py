@@ -1,0 +1,174 @@
+"""The model file, described in docs/model-file.md. R fits and pickles hold these same bytes."""
+
+import hashlib
+import json
+import math
+import os
+import secrets
+import struct
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..messages import DiglotError, listed
+from ..models.base import Model
+from ..models.options import option_types
+from ..models.table import fit_class, model_class
+from ..numeric.arrays import Array
+from ..version import VERSION
+from .plain import Malformed, Parts, from_plain, to_plain
+from .trained import Origin, Trained
+
+FORMAT = 1
+MAGIC = b"\x89diglot\n"
+PREAMBLE = struct.Struct("<8sIIQ")  # magic, format, length of the header, length of the file
+ALIGNMENT = 64
+DIGEST_SIZE = 32
+MOST_HEADER_BYTES = 1 << 28
+DTYPES = frozenset(np.dtype(code).newbyteorder("<").str for code in "?bBhHiIqQfd")
+
+Functions = Mapping[str, Callable[..., Any]]
+
+
+def user_functions(model: Model) -> Functions:
+    """The options that hold a user's own function."""
+    return {name: value for name, value in vars(model).items() if callable(value)}
+
+
+def _pieces(trained: Trained) -> list[Any]:
+    """The file as a list of buffers, so that large arrays are not copied on their way out."""
+    arrays: list[Array] = []
+    content = to_plain(trained, arrays, user_functions(trained.model))
+    table, payload, position = [], list[Any](), 0
+    for array in arrays:
+        by_column = array.flags.f_contiguous and not array.flags.c_contiguous
+        stored = np.ascontiguousarray(array.T if by_column else array, array.dtype.newbyteorder("<"))
+        if stored.dtype.str not in DTYPES:
+            raise TypeError(f"An array of {array.dtype} is not plain data.")
+        table.append([stored.dtype.str, array.shape, "F" if by_column else "C", position])
+        padding = -stored.nbytes % ALIGNMENT
+        payload += [stored.reshape(-1).view(np.uint8).data, bytes(padding)]
+        position += stored.nbytes + padding
+    header = json.dumps({"diglot": VERSION, "arrays": table, "content": content}, allow_nan=False).encode()
+    header += b" " * (-(PREAMBLE.size + len(header)) % ALIGNMENT)
+    size = PREAMBLE.size + len(header) + position + DIGEST_SIZE
+    pieces = [PREAMBLE.pack(MAGIC, FORMAT, len(header), size), header, *payload]
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return [*pieces, digest.digest()]
+
+
+def to_bytes(trained: Trained) -> bytearray:
+    return bytearray().join(_pieces(trained))
+
+
+def from_bytes(content: Any, functions: Functions | None = None, source: str = "This fit") -> Trained:
+    """The fit's arrays are views of `content`, which must be a writable buffer that nothing else uses."""
+    view = memoryview(content)
+    header_size = _checked_preamble(view[: PREAMBLE.size], len(view), source)
+    if hashlib.sha256(view[:-DIGEST_SIZE]).digest() != view[-DIGEST_SIZE:]:
+        raise DiglotError(f"{source} is corrupt: its checksum does not match its contents.")
+    try:
+        start = PREAMBLE.size + header_size
+        header = json.loads(bytes(view[PREAMBLE.size : start]))
+        parts = Parts(_arrays(header["arrays"], view[start:-DIGEST_SIZE]), functions or {})
+        return _trained(header["content"], parts)
+    except DiglotError as error:
+        raise DiglotError(f"{source} is not a valid model. {error}") from None
+    except (
+        Malformed,
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise DiglotError(f"{source} is not a valid model: its parts do not fit together.") from error
+
+
+def _checked_preamble(preamble: Any, size: int, source: str) -> int:
+    if preamble[: len(MAGIC)] != MAGIC[: len(preamble)] or size == 0:
+        raise DiglotError(f"{source} is not a diglot model.")
+    if size < PREAMBLE.size:
+        raise DiglotError(f"{source} is truncated: it has only {size} bytes.")
+    _, version, header_size, expected = PREAMBLE.unpack(preamble)
+    if version != FORMAT:
+        raise DiglotError(
+            f"{source} has format {version}, but diglot {VERSION} reads format {FORMAT}. Upgrade diglot to open it."
+        )
+    if size != expected:
+        fault = "is truncated" if size < expected else "is too long"
+        raise DiglotError(f"{source} {fault}: it has {size:,} bytes, and should have {expected:,}.")
+    if header_size > MOST_HEADER_BYTES:
+        raise DiglotError(
+            f"{source} has a header of {header_size:,} bytes; the limit is {MOST_HEADER_BYTES:,}."
+        )
+    return header_size
+
+
+def _arrays(table: list[Any], payload: memoryview) -> list[Array]:
+    arrays, end = [], 0
+    for dtype, shape, order, position in table:
+        # No array overlaps another or has an empty side that is huge, so a file's size bounds its model's.
+        if dtype not in DTYPES or position < end or position % ALIGNMENT:
+            raise Malformed
+        if min(shape, default=0) < 0 or max(shape, default=0) > len(payload) + MOST_HEADER_BYTES:
+            raise Malformed
+        array = np.frombuffer(payload, dtype, math.prod(shape), position)
+        arrays.append(array.reshape(shape, order=order))
+        end = position + array.nbytes
+    return arrays
+
+
+def _trained(content: dict[str, Any], parts: Parts) -> Trained:
+    name = from_plain(content["name"], str, parts)
+    hints = {
+        "model": model_class(name),
+        "fit": fit_class(name),
+        "origin": Origin,
+        "rows": int,
+        "dropped": int,
+    }
+    trained = Trained(name, **{key: from_plain(content[key], hint, parts) for key, hint in hints.items()})
+    trained.fit.schema.validate()
+    trained.fit.validate()
+    if trained.origin.design is not None:
+        trained.origin.design.validate()
+    return trained
+
+
+def save(trained: Trained, path: str | os.PathLike[str]) -> None:
+    """Write beside the target and then rename, so that a failure leaves any older file whole."""
+    if functions := user_functions(trained.model):
+        raise DiglotError(
+            f"The fit cannot be saved: {listed(functions)} is your own function, and a model file holds no code."
+        )
+    pieces, target = _pieces(trained), Path(path).expanduser().resolve()
+    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with partial.open("xb") as file:
+            if target.is_file():
+                partial.chmod(target.stat().st_mode)
+            file.writelines(pieces)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Trained:
+    source = f"`{os.fspath(path)}`"
+    with open(os.path.expanduser(path), "rb", buffering=0) as file:
+        size = os.fstat(file.fileno()).st_size
+        _checked_preamble(file.read(PREAMBLE.size), size, source)  # before any large read
+        file.seek(0)
+        content = np.fromfile(file, np.uint8, size)
+    return from_bytes(content, source=source)

@@ -1,0 +1,183 @@
+"""Dataclasses to and from JSON values plus a list of arrays.
+
+Reading follows the annotations: a file can build only the dataclasses that they name, and only with
+values of the types that they state.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from ..messages import DiglotError
+from ..numeric.arrays import Array
+
+_SCALARS = (str, int, bool, NoneType)
+
+
+class Malformed(Exception):
+    """Plain data that does not describe the expected type."""
+
+
+@cache
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind) if field.init)
+
+
+def to_plain(value: Any, arrays: list[Array], functions: Mapping[str, Callable[..., Any]]) -> Any:
+    """Arrays are appended to `arrays`. A user's function is stored as its key in `functions`."""
+    kind = type(value)
+    if kind in _SCALARS:
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"@": "float", "value": repr(float(value))}
+    if isinstance(value, tuple | list):
+        return [item if type(item) is str else to_plain(item, arrays, functions) for item in value]
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"@": "array", "index": len(arrays) - 1}
+    if is_dataclass(kind):
+        plain = {name: to_plain(getattr(value, name), arrays, functions) for name in _field_names(kind)}
+        return {"@": kind.__name__, **plain}
+    if isinstance(value, np.generic):
+        return to_plain(value.item(), arrays, functions)
+    if isinstance(value, dict):
+        return {"@": "dict", "items": to_plain(list(value.items()), arrays, functions)}
+    for name, function in functions.items():
+        if function is value:
+            return {"@": "function", "name": name}
+    raise TypeError(f"A {kind.__name__} is not plain data.")
+
+
+Reader = Callable[[Any, "Parts"], Any]
+
+
+class Parts:
+    """What the plain data refers to."""
+
+    def __init__(self, arrays: Sequence[Array], functions: Mapping[str, Callable[..., Any]]) -> None:
+        self.arrays, self.functions = arrays, functions
+
+
+def from_plain(plain: Any, hint: Any, parts: Parts) -> Any:
+    return _reader(hint)(plain, parts)
+
+
+def _tag(plain: Any) -> Any:
+    return plain.get("@") if type(plain) is dict else None
+
+
+def _expect(condition: bool) -> None:
+    if not condition:
+        raise Malformed
+
+
+@cache
+def _reader(hint: Any) -> Reader:
+    """The function that reads one annotation. Working these out once makes loading quick."""
+    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if origin in (UnionType, Union):
+        return _either([_reader(alternative) for alternative in arguments])
+    if hint is Any:
+        return lambda plain, parts: from_plain(plain, _ANY, parts)
+    if origin in (tuple, Sequence):
+        return _sequence(arguments if origin is tuple else (*arguments, ...))
+    if origin is np.ndarray or getattr(origin, "__name__", "") == "NDArray":
+        return _array(hint)
+    if is_dataclass(origin):
+        return _dataclass(origin)
+
+    def read(plain: Any, parts: Parts) -> Any:
+        if origin is dict and _tag(plain) == "dict":
+            return dict(from_plain(plain["items"], tuple[tuple[arguments], ...], parts))  # type: ignore[valid-type]
+        if origin is Callable and _tag(plain) == "function":
+            return parts.functions[plain["name"]]
+        if origin is float and _tag(plain) == "float":
+            return float(plain["value"])
+        if origin is Literal:
+            _expect(plain in arguments)
+        else:
+            _expect(type(plain) is origin or (origin is float and type(plain) is int))
+        return plain
+
+    return read
+
+
+_ANY = Union[str, bool, int, float, None, np.ndarray, tuple[Any, ...], dict[Any, Any]]  # noqa: UP007
+
+
+def _either(readers: list[Reader]) -> Reader:
+    def read(plain: Any, parts: Parts) -> Any:
+        for reader in readers:
+            try:
+                return reader(plain, parts)
+            except Malformed:
+                continue
+        raise Malformed
+
+    return read
+
+
+def _sequence(hints: tuple[Any, ...]) -> Reader:
+    def read(plain: Any, parts: Parts) -> tuple[Any, ...]:
+        _expect(type(plain) is list)
+        if hints[-1] is ...:
+            if hints[0] in _SCALARS:
+                _expect(set(map(type, plain)) <= {hints[0]})
+                return tuple(plain)
+            reader = _reader(hints[0])
+            return tuple([reader(item, parts) for item in plain])
+        _expect(len(plain) == len(hints))
+        return tuple(from_plain(item, hint, parts) for item, hint in zip(plain, hints, strict=True))
+
+    return read
+
+
+def _array(hint: Any) -> Reader:
+    scalar = get_args(hint)[-1] if get_args(hint) else Any
+    if get_origin(scalar) is np.dtype:
+        scalar = get_args(scalar)[0]
+    scalar = np.generic if scalar is Any else get_origin(scalar) or scalar
+
+    def read(plain: Any, parts: Parts) -> Array:
+        _expect(_tag(plain) == "array")
+        array = parts.arrays[plain["index"]]
+        _expect(issubclass(array.dtype.type, scalar))
+        return array
+
+    return read
+
+
+@cache
+def _field_readers(kind: type) -> dict[str, Reader]:
+    hints = get_type_hints(kind)
+    return {name: _reader(hints[name]) for name in _field_names(kind)}
+
+
+def _subclass(kind: type, name: Any) -> type | None:
+    if kind.__name__ == name:
+        return kind
+    package = __name__.partition(".")[0]
+    own = [child for child in kind.__subclasses__() if child.__module__.startswith(f"{package}.")]
+    return next(filter(None, (_subclass(child, name) for child in own)), None)
+
+
+def _dataclass(base: Any) -> Reader:
+    def read(plain: Any, parts: Parts) -> Any:
+        kind = _subclass(base, _tag(plain))
+        if kind is None:
+            raise Malformed
+        readers, values = _field_readers(kind), {}
+        for name, item in plain.items():
+            try:
+                if name != "@":
+                    values[name] = readers[name](item, parts)
+            except Malformed:
+                raise DiglotError(f"`{name}` of {kind.__name__} holds the wrong type of value.") from None
+        return kind(**values)
+
+    return read
