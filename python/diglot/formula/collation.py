@@ -1,18 +1,20 @@
 """The order in which R sorts text in an English locale, which decides a factor's baseline.
 
 This is the Unicode collation algorithm's scheme: letters decide first, then accents, then case. Punctuation
-comes before digits, and digits before letters. Scripts other than Latin go by code point.
+comes before digits, and digits before letters. Scripts other than Latin and Cyrillic go by code point.
 """
 
 import unicodedata
 from functools import lru_cache
 
 _ORDER = (
-    "\t\n\v\f\r _-‐‒–—,、;:!¡?¿.。·'‘’‚‹›\"“”„«»()[]{}§¶@*/\\&#%‰†‡•`´¨^¯¸°©®←→↑↓+±÷×<=>¬|¦~−√∞≈≤≥"
-    "¤¢$£¥₩€₹0123456789abcdefghıijklmnŋopqrstuvwxyzþ"
+    "\t\n\v\f\r _-‐‒–—,、;:!¡?¿.。·'‘’‚‛‹›\"“”„‟«»()[]{}§¶@*/\\&#%‰†‡•`´¨^¯¸°©®←→↑↓+±÷×<=>¬|¦~−√∞≈≤≥"
+    "¤¢$£¥₩€₹0123456789abcdefghiıjklmnŋopqrstuvwxyzþ"
+    "абвгдђеєжзѕиійјклљмнњопрстћуфхцчџшщъыьэюя"
 )
 _RANK = {character: 2 * (position + 1) for position, character in enumerate(_ORDER)}
 _ASCII = {code: _RANK.get(chr(code).lower()) for code in range(128)}
+_ASCII_CASE = {code: 3 if chr(code).isupper() else 1 for code in range(128)}
 _ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304\u0335"
 # Letters that sort as others with an accent, though Unicode does not decompose them.
 _VARIANTS = {
@@ -25,7 +27,7 @@ _VARIANTS = {
     "ħ": "h\u0335",
     "ð": "d\u036f",
     "ς": "σ",
-    "й": "й",
+    "ґ": "г\u036f",
 }
 
 
@@ -33,11 +35,9 @@ def sort_key(text: str) -> tuple[str, str, str, str]:
     if text.isascii() and text.isprintable():
         letters = text.translate(_ASCII)
         return letters, "\1" * len(text), text.translate(_ASCII_CASE), text
-    letters, accents, cases = zip(*map(_weights, unicodedata.normalize("NFC", text)), strict=True)
-    return "".join(letters), "".join(accents), "".join(cases), text
-
-
-_ASCII_CASE = {code: 3 if chr(code).isupper() else 1 for code in range(128)}
+    weights = map(_weights, unicodedata.normalize("NFC", text))
+    letters, accents, cases = map("".join, zip(*weights, strict=True))
+    return letters, accents, cases, text
 
 
 @lru_cache(maxsize=8192)
@@ -63,5 +63,6 @@ def _letter(character: str, category: str) -> str:
         return chr(_RANK[character])
     if category == "Nd":
         return chr(_RANK[str(unicodedata.digit(character))])
-    last = "₹" if category == "Sc" else {"Z": " ", "P": "•", "S": "≥"}.get(category[0], "þ")
+    letter = "þ" if character < "\u0400" else "я"  # Greek comes between Latin and Cyrillic
+    last = "₹" if category == "Sc" else {"Z": " ", "P": "•", "S": "≥"}.get(category[0], letter)
     return chr(_RANK[last] + 1) + character

@@ -10,7 +10,7 @@ CONTRASTS = ("treatment", "sum", "helmert", "poly", "SAS")
 
 
 def contrast_coding(kind: str, levels: tuple[str, ...], label: str) -> tuple[Matrix | None, tuple[str, ...]]:
-    """The matrix, and its column names. Treatment contrasts need no matrix: they only drop the first level."""
+    """The matrix, and its column names. Treatment contrasts need none: they only drop the first level."""
     count = len(levels)
     if kind == "treatment":
         return None, levels[1:]

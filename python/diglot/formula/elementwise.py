@@ -10,6 +10,7 @@ import numpy as np
 from ..output.values import Classes, Labels, Named
 from .collation import sort_key
 from .columns import is_logical, is_text, label_name, logical, recode, text_labels
+from .limits import MAX_CONSTANTS
 from .values import (
     Misuse,
     Value,
@@ -27,7 +28,6 @@ from .values import (
     whole,
 )
 
-MAX_SEQUENCE = 10_000
 COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -141,8 +141,8 @@ def is_missing(x: Value) -> Labels:
 
 def sequence(first: Value, last: Value) -> Value:
     start, stop = (whole(end, "each end of `:`", -(2**31), 2**31) for end in (first, last))
-    if abs(stop - start) >= MAX_SEQUENCE:
-        raise Misuse(f"a sequence can have at most {MAX_SEQUENCE:,} numbers")
+    if abs(stop - start) >= MAX_CONSTANTS:
+        raise Misuse(f"a sequence can have at most {MAX_CONSTANTS:,} numbers")
     return constant(np.linspace(start, stop, abs(stop - start) + 1).round())
 
 
@@ -222,12 +222,14 @@ def as_logical(x: Value) -> Value:
 def combine(*values: Value) -> Value:
     """R's c(), of constants."""
     found = tuple(item for value in values if value is not None for item in items(value, "each part of c()"))
+    if len(found) > MAX_CONSTANTS:
+        raise Misuse(f"c() can have at most {MAX_CONSTANTS:,} values")
     if _holds_text(found):
         found = tuple(item if is_na(item) else label_name(item) for item in found)
     return found[0] if len(found) == 1 else found
 
 
-_ARITHMETIC = {
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,

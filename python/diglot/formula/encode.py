@@ -85,7 +85,8 @@ def encode_rows(
         return Data(schema, X, offset=offset)
     if design.response is None:
         raise DiglotError(
-            "This model was fitted without a formula, so it cannot find the response in a data frame."
+            f"This model cannot find its response, `{schema.response}`, in a data frame: it was fitted "
+            "without a formula, or with a response that only R can compute."
         )
     return Data(
         schema, X, _response(design.response, schema.classes, value_of(design.response)), offset=offset
@@ -97,7 +98,8 @@ def _response(variable: DesignVariable, classes: Classes | None, value: Rows) ->
     if classes is not None:
         labels = as_labels(value)
         return recode(labels.codes, positions_in(labels.classes, classes.names))
-    return _conform(replace(variable, levels=None), value)
+    counts = isinstance(value, Labels) and is_logical(value.classes)
+    return _conform(replace(variable, levels=None), numbers(value) if counts else value)
 
 
 def _total(offsets: list[Array | None] | list[Array]) -> Vector | None:
@@ -106,12 +108,13 @@ def _total(offsets: list[Array | None] | list[Array]) -> Vector | None:
 
 
 def _conform(variable: DesignVariable, value: Rows, training: bool = False) -> Array:
-    """Numbers of the variable's width, or codes into its levels. Only dropped training rows have other levels."""
+    """Numbers of the variable's width, or codes into its levels. In training, others are dropped."""
     if variable.levels is not None:
         return _codes(variable.label, variable.levels, value, training)
-    if isinstance(value, Labels) and not is_logical(value.classes) and not missing_in(value).all():
+    if isinstance(value, Labels) and not missing_in(value).all():
         raise DiglotError(
-            f"`{variable.label}` was fitted as numbers, but holds text or a factor here. Convert it."
+            f"`{variable.label}` was fitted as numbers, but holds {listed(value.classes.names, most=3)} here. "
+            "Convert it to numbers."
         )
     values = numbers(value)
     width = 1 if values.ndim == 1 else values.shape[1]
@@ -126,8 +129,8 @@ def _codes(label: str, levels: Classes, value: Rows, training: bool) -> Indices:
     if not isinstance(value, Labels):
         if isinstance(levels.values[0], str | bool) and not missing_in(value).all():
             raise DiglotError(
-                f"`{label}` was fitted with the levels {listed(levels.names)}, but holds numbers here. Convert it "
-                f"to {'logical values' if is_logical(levels) else 'text or a factor'}."
+                f"`{label}` was fitted with the levels {listed(levels.names)}, but holds numbers here. "
+                f"Convert it to {'logical values' if is_logical(levels) else 'text or a factor'}."
             )
         value = as_labels(value)
     if value.classes.names == levels.names:
@@ -136,7 +139,7 @@ def _codes(label: str, levels: Classes, value: Rows, training: bool) -> Indices:
     if not training and (unseen := (codes < 0) & (value.codes >= 0)).any():
         names = [value.classes.names[code] for code in np.unique(value.codes[unseen])]
         raise DiglotError(
-            f"`{label}` has the new {'level' if len(names) == 1 else 'levels'} {listed(names)}. The model was "
-            f"fitted with {listed(levels.names)}. Drop those rows, mark them as missing, or refit with them."
+            f"`{label}` has the new {'level' if len(names) == 1 else 'levels'} {listed(names)}. The model "
+            f"was fitted with {listed(levels.names)}. Drop those rows, mark them as missing, or refit."
         )
     return codes

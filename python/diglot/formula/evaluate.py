@@ -1,6 +1,6 @@
 """The value of an expression on the rows of a frame. It never depends on the other rows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -70,6 +70,12 @@ def _column(name: str, frame: Frame, times: Mapping[str, TimeUnit]) -> Rows:
     if unit is not None and not missing_in(column).all():
         raise DiglotError(f"`{name}` held dates or times when the model was fitted. Convert it to those.")
     return column
+
+
+def time_units(frame: Frame, names: Collection[str]) -> dict[str, TimeUnit]:
+    """Those of `names` that hold dates or times, with their units."""
+    frame.require(names)
+    return {name: column.unit for name in names if isinstance(column := frame[name], Times)}
 
 
 def check_supported(node: Node, times: Mapping[str, TimeUnit]) -> None:

@@ -12,7 +12,8 @@ from ..messages import DiglotError, counted, listed
 from ..models.options import suggestion
 from ..numeric.arrays import Indices, Mask, Matrix, Vector
 from ..output.values import Labels
-from .columns import Column, Times, holds_integers, is_logical, library_of, read_column
+from .columns import Column, Times, is_logical
+from .readers import holds_integers, library_of, read_column
 
 Statistic = TypeVar("Statistic")
 
@@ -30,7 +31,7 @@ class Partitions(Protocol):
 
 
 class Frame:
-    """Named columns of equal length. Each is converted when it is first read, and may be the caller's memory."""
+    """Named columns of equal length. Each is converted when first read, and may be the caller's memory."""
 
     def __init__(
         self, names: Iterable[object], rows: int, read: Callable[[int], Any], index: Any = None
@@ -128,8 +129,7 @@ def as_frame(data: Any) -> Frame:
         )
     library = library_of(data)
     if library == "pandas":
-        labels = data.columns.tolist()
-        return Frame(labels, len(data), lambda position: data[labels[position]], data.index)
+        return _from_pandas(data)
     if library == "polars":
         return Frame(data.columns, data.height, data.to_series)
     return Frame(data.schema.names, data.num_rows, data.column)
@@ -139,6 +139,18 @@ def as_column(values: Any, name: str) -> Vector | Matrix | Labels:
     """One loose vector, such as the response of a fit from arrays."""
     column = read_column(values, name)
     return column.values if isinstance(column, Times) else column
+
+
+def _from_pandas(data: Any) -> Frame:
+    labels = data.columns.tolist()
+    # pandas is slow to hand over a column. A small, wide table of floats is quicker taken whole.
+    if (
+        len(labels) >= 8
+        and len(data) * len(labels) <= 50_000
+        and set(data.dtypes.tolist()) == {np.dtype(float)}
+    ):
+        return Frame(labels, len(data), data.to_numpy().T.__getitem__, data.index)
+    return Frame(labels, len(data), lambda position: data[labels[position]], data.index)
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> Frame:
@@ -160,5 +172,5 @@ def _length(column: Any) -> int | None:
         return len(column.codes)
     if isinstance(column, Times):
         return len(column.values)
-    sized = hasattr(column, "__len__") and not isinstance(column, str | bytes) and getattr(column, "ndim", 1)
-    return len(column) if sized else None
+    single = not hasattr(column, "__len__") or isinstance(column, str | bytes)
+    return None if single or getattr(column, "ndim", 1) == 0 else len(column)

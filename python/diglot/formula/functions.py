@@ -92,13 +92,13 @@ TAKES_NAMES = ("list", "cbind")
 def function_name(node: Call) -> str:
     name = node.function.removeprefix("base::").removeprefix("stats::")
     if name not in FUNCTIONS:
-        hint = suggestion(name, FUNCTIONS) or "Compute it as a column of the data first"
+        hint = suggestion(name.removeprefix("np."), FUNCTIONS) or "Compute it as a column of the data first"
         raise Misuse(f"the function `{node.function:.80}` is not supported. {hint}")
     return name
 
 
 def match_arguments(node: Call) -> tuple[dict[str, Node], list[tuple[str, Node]]]:
-    """Arguments by parameter, and those left for "...". As in R: by name, by the start of one, then in order."""
+    """Arguments by parameter, and those left for "...". As in R: by name, by its start, then in order."""
     function = FUNCTIONS[function_name(node)]
     parameters = function.parameters
     leading = parameters[: parameters.index("...")] if "..." in parameters else parameters

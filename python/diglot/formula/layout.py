@@ -1,5 +1,7 @@
 """From what the training rows hold to the design and the names of its columns."""
 
+from collections.abc import Sequence
+
 from ..messages import DiglotError, counted, listed, warn
 from ..models.data import Encoding, Schema
 from ..output.values import Classes
@@ -10,7 +12,7 @@ from .levels import Levels
 from .limits import check_design_size, check_text_column
 from .plan import Plan, Survey
 from .syntax import Name, deparse
-from .terms import contrasted
+from .terms import Term, contrasted
 
 Suffixes = dict[Coding, tuple[str, ...]]  # what each coding adds to a variable's label to name its columns
 
@@ -20,6 +22,11 @@ def lay_out(
 ) -> tuple[Design, Schema]:
     """With `plain_names`, and always under "codes", a column's name has no backticks."""
     expansion = plan.expansion
+    if encoding == "codes" and (crossed := [term for term in expansion.terms if len(term) > 1]):
+        raise DiglotError(
+            "This model finds interactions itself, and takes no term such as "
+            f"`{expansion.term_label(crossed[0]):.120}`. Join the variables with `+`."
+        )
     _check_rows(plan, survey)
     labels = list(expansion.labels)
     for i, node in enumerate(expansion.variables):
@@ -27,7 +34,8 @@ def lay_out(
             labels[i] = node.name
     described = {i: _predictor(plan, survey, i, labels[i], encoding) for i in plan.predictors}
     position = {variable: index for index, variable in enumerate(described)}
-    codings = term_codings(plan, {i for i, (variable, _) in described.items() if variable.levels}, encoding)
+    factors = {i for i, (variable, _) in described.items() if variable.levels}
+    codings = term_codings(expansion.terms, factors, expansion.intercept, encoding)
     design = Design(
         expansion.formula,
         tuple(variable for variable, _ in described.values()),
@@ -69,23 +77,19 @@ def lay_out(
 def _check_rows(plan: Plan, survey: Survey) -> None:
     for label, count in zip(plan.expansion.labels, survey.undefined, strict=True):
         if count:
-            warn(f"`{label:.120}` is undefined in {counted(count, 'row')}, which it makes missing.")
+            warn(f"`{label:.120}` is undefined in {counted(count, 'row')}, and counts as missing there.")
     if not survey.rows:
         cause = f": all {survey.dropped:,} have a missing value" if survey.dropped else ""
         raise DiglotError(f"There are no rows to fit{cause}.")
 
 
-def term_codings(plan: Plan, factors: set[int], encoding: Encoding) -> list[tuple[Coding, ...]]:
-    terms = plan.expansion.terms
-    if encoding == "codes" and (crossed := [term for term in terms if len(term) > 1]):
-        raise DiglotError(
-            f"This model finds interactions itself, and takes no term such as "
-            f"`{plan.expansion.term_label(crossed[0]):.120}`. Join the variables with `+`."
-        )
+def term_codings(
+    terms: Sequence[Term], factors: set[int], intercept: bool, encoding: Encoding
+) -> list[tuple[Coding, ...]]:
     if encoding in ("codes", "indicators") or not factors:
         whole: Coding = "codes" if encoding == "codes" else "indicators"
         return [tuple([whole if i in factors else "numbers" for i in term]) for term in terms]
-    flags = contrasted(terms, factors, plan.expansion.intercept and encoding == "contrasts")
+    flags = contrasted(terms, factors, intercept and encoding == "contrasts")
     return [
         tuple(
             "contrasts" if flag else "indicators" if i in factors else "numbers"
@@ -130,8 +134,8 @@ def _check_levels(label: str, levels: Classes, encoding: Encoding) -> None:
         raise DiglotError(f"`{label}` is missing in every row. Leave it out of the model.")
     if len(levels) == 1 and encoding != "codes":
         raise DiglotError(
-            f"The factor `{label}` has only one level, {listed(levels.names)}, in the rows that are used, so it "
-            "has no effect to estimate. Leave it out of the model."
+            f"The factor `{label}` has only one level, {listed(levels.names)}, in the rows that are used, "
+            "so it has no effect to estimate. Leave it out of the model."
         )
 
 

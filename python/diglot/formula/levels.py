@@ -34,7 +34,7 @@ class Levels:
 
 
 def _union(one: Classes, other: Classes) -> Classes:
-    """Partitions that found different levels sort them as one would have, but keep a shared baseline first."""
+    """Partitions that found different levels sort them together, but keep a shared baseline first."""
     if one.names == other.names or not other.names:
         return one
     if not one.names:

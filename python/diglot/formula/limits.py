@@ -9,14 +9,13 @@ from ..messages import DiglotError, counted, listed
 from .syntax import quote_name
 
 MAX_LENGTH = 1_000_000  # characters in a formula
-MAX_NESTING = 100  # calls, brackets and operators inside one another
+MAX_NESTING = 50  # calls, brackets and operators inside one another
 MAX_TERMS = 100_000  # at any step of expanding a formula
 MAX_COLUMNS = 100_000
-MAX_DEGREE = 100  # of poly()
+MAX_DEGREE = 100  # of poly(), which also takes at most this many columns
+MAX_CONSTANTS = 100_000  # in one c() or `:`
 MAX_ORDERED_LEVELS = 95  # past this, R too refuses polynomial contrasts
 
-_FEWEST_IDENTIFIERS = 50
-_FEWEST_NUMBERS = 10  # fewer are likely to be codes for groups
 _NUMBER = re.compile(r"\s*[-+−]?[$€£¥]?\s?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+\s*)?(?:[%€]\s*)?")
 
 
@@ -31,23 +30,25 @@ def check_length(formula: str) -> None:
 def check_term_count(count: int) -> None:
     if count > MAX_TERMS:
         raise DiglotError(
-            f"The formula expands to more than {MAX_TERMS:,} terms. Cross fewer variables, or lower the power."
+            f"The formula expands to more than {MAX_TERMS:,} terms. "
+            "Cross fewer variables, or lower the power."
         )
 
 
 def check_text_column(name: str, levels: Sequence[str], rows: int) -> None:
     """Refuse a text predictor whose distinct values, `levels`, look like numbers or like identifiers."""
-    meant = f"If each value really is a group, write `factor({quote_name(name):.80})` or make the column a factor."
+    meant = f"If each value is a group, write `factor({quote_name(name):.80})` or make the column a factor."
     sample = levels[:: len(levels) // 1000 + 1]
     numbers = [level for level in sample if len(level) <= 40 and _NUMBER.fullmatch(level)]
-    if len(numbers) >= max(_FEWEST_NUMBERS, 0.75 * len(sample)):
+    fewest = 5 if len(levels) > rows / 2 else 10  # a few numbers that recur are codes for groups
+    if len(numbers) >= max(fewest, 0.75 * len(sample)):
         strays = sorted(set(sample).difference(numbers))
         cause = f", perhaps because it also has {listed(strays, most=3)}" if strays else ""
         raise DiglotError(
             f"`{name}` holds numbers stored as text, such as {listed(numbers[-2:])}{cause}. "
             f"Convert it to numbers. {meant}"
         )
-    if len(levels) >= _FEWEST_IDENTIFIERS and len(levels) > rows / 2:
+    if len(levels) >= 10 and len(levels) > rows * (0.9 if len(levels) < 50 else 0.5):
         raise DiglotError(
             f"`{name}` has {len(levels):,} different texts in {counted(rows, 'row')}, so it looks like an "
             f"identifier. Leave it out of the model. {meant}"
@@ -62,8 +63,8 @@ def check_design_size(rows: int, columns: int, widest_term: str) -> None:
         raise DiglotError(f"The model would have {shown} columns, and the limit is {MAX_COLUMNS:,}. {fix}")
     if (size := 8 * rows * columns) > _memory():
         raise DiglotError(
-            f"The design matrix of {int(rows):,} rows and {int(columns):,} columns would take {size / 1e9:,.1f} GB, "
-            f"and this computer has {_memory() / 1e9:,.1f} GB. {fix}"
+            f"The design matrix of {int(rows):,} rows and {int(columns):,} columns would take "
+            f"{size / 1e9:,.1f} GB, and this computer has {_memory() / 1e9:,.1f} GB. {fix}"
         )
 
 

@@ -48,7 +48,7 @@ POWER.2: "^" | "**"
 COMPARE.2: /[<>=!]=|<(?!-)|>/
 SPECIAL: /%[^%\n]*%/
 NAME: /{NAME_PATTERN}(?:::{NAME_PATTERN})?/
-QUOTED: /`(?:[^`\\]|\\.)+`/s
+QUOTED: /`(?:[^`\\]|\\.)*`/s
 TEXT: /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/s
 NUMBER: /(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?L?/
 %ignore /\s+/
@@ -66,7 +66,7 @@ _HINTS = {
 @lru_cache(maxsize=256)
 def parse_formula(text: str) -> tuple[Node | None, Node]:
     """The two sides of a formula."""
-    parts = _parse(text)
+    parts = _parse(text, MAX_NESTING)
     if len(parts) == 1:
         raise DiglotError(f'The formula `{text:.80}` has no `~`. Write it as "response ~ predictors".')
     return parts[0], parts[2]
@@ -76,13 +76,13 @@ def parse_formula(text: str) -> tuple[Node | None, Node]:
 def parse_expression(text: str) -> Node:
     if is_syntactic(text):  # most are, and then a loaded model never builds the parser
         return Name(text)
-    parts = _parse(text)
+    parts = _parse(text, 2 * MAX_NESTING + 5)  # training state deepens an expression
     if len(parts) > 1:
         raise DiglotError(f"`{text:.80}` is a formula, where one variable was expected.")
     return parts[0]
 
 
-def _parse(text: str) -> list[Any]:
+def _parse(text: str, deepest: int) -> list[Any]:
     from lark import UnexpectedInput
 
     check_length(text)
@@ -91,7 +91,7 @@ def _parse(text: str) -> list[Any]:
     except UnexpectedInput as error:
         raise DiglotError(_explain(text, error)) from None
     level = [part for part in parts if isinstance(part, Node)]
-    for _ in range(MAX_NESTING):
+    for _ in range(deepest):
         if not (level := [child for node in level for child in children(node)]):
             return parts
     raise DiglotError(

@@ -13,15 +13,15 @@ from ..numeric.arrays import Array, Mask, Vector
 from ..output.values import Labels, Named
 from .columns import Times, TimeUnit
 from .contrasts import CONTRASTS
-from .evaluate import evaluate_variable
+from .evaluate import evaluate_variable, time_units
 from .frames import Frame, Partitions
 from .freeze import CONSTANTS, Training
 from .functions import match_arguments
 from .levels import Levels
 from .matrix import LARGE, side_by_side
-from .syntax import Call, Name, Node, is_call, names_in
+from .syntax import Call, Literal, Name, Node, is_call, names_in, walk
 from .terms import Expansion
-from .values import Misuse, Rows, missing_in, numbers
+from .values import Misuse, Rows, is_na, missing_in, numbers
 
 
 @dataclass(frozen=True)
@@ -96,14 +96,12 @@ class Plan:
         shapes = [
             _shape(node, value, frame, kept) for node, value in zip(self.nodes, block.values, strict=True)
         ]
-        undefined = [0] * len(shapes)
-        if kept is not None:
-            self._refuse_infinite(block, kept)
-            undefined = [
-                _undefined(node, value, frame) for node, value in zip(self.nodes, block.values, strict=True)
-            ]
-        elif any(len(term) > 1 for term in self.expansion.terms):
-            self._refuse_infinite(block, slice(None))
+        self._refuse_infinite(block, slice(None) if kept is None else kept)
+        complete = kept is None and not self.keeps_missing
+        undefined = [
+            0 if complete else _undefined(node, value, frame)
+            for node, value in zip(self.nodes, block.values, strict=True)
+        ]
         return Survey(rows, block.rows - rows, tuple(shapes), tuple(undefined))
 
     def _refuse_infinite(self, block: Block, kept: Mask | slice) -> None:
@@ -124,7 +122,7 @@ def make_plan(expansion: Expansion, rows: Partitions, keeps_missing: bool, has_r
             nodes[position], contrasts[position] = _chosen_contrasts(node)
     start = 0 if has_response else 1
     names = dict.fromkeys(name for node in nodes[start:] for name in _columns_in(node, rows.names))
-    times = rows.reduce(lambda frame: _time_units(frame, names), operator.or_)
+    times = rows.reduce(lambda frame: time_units(frame, names), operator.or_)
     training = Training(rows, times)
     frozen = [node if isinstance(node, Name) else training.freeze(node) for node in nodes]
     y = nodes[0].name if has_response and isinstance(nodes[0], Name) else None
@@ -136,11 +134,6 @@ def _columns_in(node: Node, columns: Sequence[str]) -> list[str]:
     if isinstance(node, Name):
         return [node.name]
     return [name for name in names_in(node) if name != "." and (name not in CONSTANTS or name in columns)]
-
-
-def _time_units(frame: Frame, names: Iterable[str]) -> dict[str, TimeUnit]:
-    frame.require(names)
-    return {name: column.unit for name in names if isinstance(column := frame[name], Times)}
 
 
 def _chosen_contrasts(node: Call) -> tuple[Node, str]:
@@ -208,7 +201,9 @@ def _integer_names(node: Node, labels: Labels, frame: Frame) -> Labels:
 
 
 def _undefined(node: Node, value: Rows, frame: Frame) -> int:
-    if isinstance(node, Name) or not (gaps := missing_in(value)).any():
+    if isinstance(node, Name) or isinstance(value, Labels) or not (gaps := missing_in(value)).any():
+        return 0
+    if any(isinstance(part, Literal) and is_na(part.value) for part in walk(node)):  # it is meant
         return 0
     for name in names_in(node):
         column = frame[name]

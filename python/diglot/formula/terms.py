@@ -72,15 +72,15 @@ def expand(response: Node, predictors: Node, dot: Sequence[Node]) -> Expansion:
 def contrasted(terms: Sequence[Term], factors: Collection[int], intercept: bool) -> list[list[bool]]:
     """For each variable of each term, whether it is a factor that loses a column to contrasts.
 
-    It does if the rest of the term lies within an earlier term. With no intercept, the first such factor
-    keeps all its levels instead.
+    It does if the rest of the term lies within an earlier term. With no intercept, the first factor of all
+    keeps its levels.
     """
     earlier: dict[int, list[set[int]]] = {}
     flags = []
     for term in terms:
         flags.append([variable in factors and _within(set(term) - {variable}, earlier) for variable in term])
-        if not intercept and True in flags[-1]:
-            flags[-1][flags[-1].index(True)], intercept = False, True
+        if not intercept and (places := [i for i, variable in enumerate(term) if variable in factors]):
+            flags[-1][places[0]], intercept = False, True
         members = set(term)
         for variable in term:
             earlier.setdefault(variable, []).append(members)
@@ -119,8 +119,8 @@ class _Expander:
                 return {}
             case Literal():
                 raise DiglotError(
-                    f"`{deparse(node):.80}` cannot be a term. Put arithmetic inside I(), as in `I(2 * x)`, and "
-                    "an unusual column name between backticks."
+                    f"`{deparse(node):.80}` cannot be a term. Put arithmetic inside I(), as in `I(2 * x)`, "
+                    "and an unusual column name between backticks."
                 )
             case Call("(" | "+", (inner,)):
                 return self.terms(inner, adding)

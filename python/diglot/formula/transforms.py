@@ -39,8 +39,8 @@ def poly_arguments(parts: tuple[Value, ...], degree: Value) -> tuple[list[Vector
     """In poly(x, 2), the second argument is the degree."""
     if len(parts) == 2 and not is_rows(parts[1]):
         parts, degree = parts[:1], parts[1]
-    if not parts:
-        raise Misuse("it needs a column of the data")
+    if not 0 < len(parts) <= MAX_DEGREE:
+        raise Misuse(f"it needs from 1 to {MAX_DEGREE} columns of the data")
     return [vector(part) for part in parts], whole(degree, "degree", 1, MAX_DEGREE)
 
 
@@ -60,9 +60,9 @@ def poly(*parts: Value, degree: Value = 1.0, coefs: Value = None, raw: Value = F
 
 def monic_polynomials(x: Vector, alpha: Vector, norm2: Vector) -> Iterator[Vector]:
     """Degrees 1 to len(alpha), by the three-term recurrence. `norm2` is R's: 1, then each degree's from 0."""
-    before, current = 0.0, np.ones(len(x))
+    before, current = np.zeros(len(x)), np.ones(len(x))
     for k, centre in enumerate(alpha):
-        before, current = current, (x - centre) * current - norm2[k + 1] / norm2[k] * before  # type: ignore[assignment]
+        before, current = current, (x - centre) * current - norm2[k + 1] / norm2[k] * before
         yield current
 
 
@@ -99,6 +99,7 @@ def cbind(*parts: Value, names: tuple[str, ...]) -> Named:
     if rows is None or any(isinstance(part, tuple) for part in parts):
         raise Misuse("it needs columns of the data")
     blocks = [numbers(part) if is_rows(part) else np.full(rows, numbers(part)) for part in parts]
+    check_design_size(rows, sum(np.prod(block.shape[1:], dtype=int) for block in blocks), "cbind()")
     columns: list[str] = []
     for name, part, block in zip(names, parts, blocks, strict=True):
         own = part.columns if isinstance(part, Named) else None

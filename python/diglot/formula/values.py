@@ -105,7 +105,7 @@ def as_labels(value: Value) -> Labels:
 
 
 def positions_in(own: Classes, names: tuple[str, ...]) -> list[int]:
-    """Where each of `own` stands in `names`, or -1. A number matches however it is written: 1e+05 or 100000."""
+    """Where each of `own` stands in `names`, or -1. A number matches as 1e+05 and as 100000."""
     position = {name: index for index, name in enumerate(names)}
     return [
         position[name] if name in position else _position_of_number(value, position)

@@ -1,0 +1,168 @@
+# How a fit's encoding travels. R describes its terms, and its data frames, as plain lists; the engine reads
+# them with its own parser, so R never evaluates anything that came from a model file.
+
+column_summaries <- c("mean", "sd", "var", "median", "min", "max", "sum", "quantile", "range", "IQR", "mad")
+unevaluated_arguments <- c("function", "~", "quote", "with", "local", "$", "@", "::", ":::")
+
+# Make the terms of a model frame independent of everything but the rows they are applied to. R itself keeps
+# the state of an outermost poly() or scale(), but would take `mean(x)` from new data, and `k` from wherever
+# it then finds one. The "inputs" attribute keeps what describe_design() can only learn at fitting time.
+freeze_terms <- function(terms, data) {
+  predvars <- attr(terms, "predvars")
+  env <- environment(terms)
+  used <- all.vars(predvars)
+  if (is.null(data)) data <- variables_in(env, used, NROW(eval(predvars[[2L]], env)))
+  columns <- used[used %in% names(data)]
+  outside <- rep(list(character()), length(predvars) - 1L)
+  for (i in seq_along(outside)) {
+    variable <- predvars[[i + 1L]]
+    if (is.call(variable)) {
+      predvars[[i + 1L]] <- variable <- freeze_arguments(variable, data, env, columns)
+      outside[[i]] <- outside_names(variable, env, columns)
+    } else if (length(columns) < length(used)) {
+      outside[[i]] <- setdiff(as.character(variable), columns)
+    }
+  }
+  attr(terms, "predvars") <- predvars
+  given <- if (is.environment(data)) mget(columns, data) else .subset(data, columns)
+  attr(terms, "inputs") <- list(columns = lapply(given, without_rows), outside = outside)
+  terms
+}
+
+# With no `data`, the columns are the environment's variables that have a value for each row.
+variables_in <- function(env, names, rows) {
+  found <- mget(names, env, inherits = TRUE, ifnotfound = list(NULL))
+  Filter(function(value) is.atomic(value) && NROW(value) == rows, found)
+}
+
+without_rows <- function(column) {
+  if (length(dim(column)) == 2L) column[0L, , drop = FALSE] else column[0L]
+}
+
+called_name <- function(call) {
+  called <- call[[1L]]
+  if (is.call(called) && identical(called[[1L]], as.name("::"))) called <- called[[3L]]
+  if (is.name(called)) as.character(called) else ""
+}
+
+freeze_arguments <- function(call, data, env, columns) {
+  if (called_name(call) %in% unevaluated_arguments) return(call)
+  for (i in seq_along(call)[-1L]) {
+    if (is.call(call[[i]])) {
+      call[i] <- list(freeze_call(call[[i]], data, env, columns))
+    } else if (is.name(call[[i]]) && !as.character(call[[i]]) %in% c("", columns)) {
+      value <- get0(as.character(call[[i]]), env)
+      rows <- if (length(columns)) NROW(data[[columns[1L]]])
+      if (is_constant(value) && (length(value) == 1L || isTRUE(NROW(value) != rows))) call[[i]] <- value
+    }
+  }
+  call
+}
+
+freeze_call <- function(call, data, env, columns) {
+  call <- freeze_arguments(call, data, env, columns)
+  name <- called_name(call)
+  if (!name %in% c(column_summaries, "scale", "poly", "ns", "bs")) return(call)
+  value <- suppressWarnings(eval(call, data, env)) # model.frame() has given these warnings
+  if (name %in% column_summaries && is.atomic(value)) value else stats::makepredictcall(value, call)
+}
+
+is_constant <- function(value) is.atomic(value) && !is.null(value) && !is.object(value) && is.null(dim(value))
+
+# What only this R process knows: variables that are not columns, and functions that mask R's own.
+outside_names <- function(call, env, columns) {
+  variables <- all.vars(call)
+  is_value <- function(name) !is.function(get0(name, env, ifnotfound = identity))
+  is_masked <- function(name) {
+    own <- get0(name, asNamespace("stats"), mode = "function", inherits = FALSE)
+    if (is.null(own)) own <- get0(name, baseenv(), mode = "function")
+    !is.null(own) && !identical(get0(name, env, mode = "function"), own)
+  }
+  variables <- variables[!variables %in% columns]
+  called <- unique(called_names(call))
+  c(variables[vapply(variables, is_value, NA)], called[vapply(called, is_masked, NA)])
+}
+
+called_names <- function(call) {
+  inner <- as.list(call)[-1L]
+  own <- if (is.name(call[[1L]])) as.character(call[[1L]])
+  c(own, unlist(lapply(inner[vapply(inner, is.call, NA)], called_names)))
+}
+
+# A fit's `terms` (from freeze_terms), `xlevels` and `contrasts`, for the engine's design_from_r().
+describe_design <- function(fit) {
+  terms <- fit$terms
+  inputs <- attr(terms, "inputs")
+  classes <- attr(terms, "dataClasses")
+  factors <- attr(terms, "factors")
+  describe_variable <- function(i) {
+    name <- names(classes)[i]
+    levels <- if (classes[[i]] == "logical") c("FALSE", "TRUE") else fit$xlevels[[name]]
+    list(
+      label = exact_text(attr(terms, "variables")[[i + 1L]], control = NULL),
+      expression = exact_text(attr(terms, "predvars")[[i + 1L]]),
+      class = classes[[i]],
+      levels = as.list(enc2utf8(as.character(levels))),
+      contrasts = contrast_matrix(fit$contrasts[[name]], levels, environment(terms)),
+      outside = as.list(enc2utf8(inputs$outside[[i]]))
+    )
+  }
+  positions <- function(indices) as.list(unname(indices) - 1L)
+  list(
+    formula = exact_text(stats::formula(terms), control = NULL),
+    variables = lapply(seq_along(inputs$outside), describe_variable),
+    terms = lapply(seq_along(attr(terms, "term.labels")), function(j) positions(which(factors[, j] > 0L))),
+    offsets = positions(attr(terms, "offset")),
+    intercept = attr(terms, "intercept") == 1L,
+    inputs = frame_columns(inputs$columns, names(inputs$columns))
+  )
+}
+
+exact_text <- function(expression, control = c("niceNames", "digits17")) {
+  lines <- deparse(expression, width.cutoff = 500L, backtick = TRUE, control = control)
+  enc2utf8(paste(trimws(lines), collapse = " "))
+}
+
+# NULL stands for treatment contrasts, whose matrix would be large and say nothing.
+contrast_matrix <- function(contrasts, levels, env) {
+  if (is.null(contrasts) || identical(contrasts, "contr.treatment")) return(NULL)
+  if (is.character(contrasts)) {
+    own <- get0(contrasts, asNamespace("stats"), mode = "function", inherits = FALSE)
+    contrasts <- get0(contrasts, env, mode = "function", ifnotfound = own)(levels, contrasts = TRUE)
+  }
+  matrix(as.double(as.matrix(contrasts)), nrow = length(levels))
+}
+
+# The columns of `data` that are among `names`, for the engine's frame_from_r(). It reports any that are absent.
+frame_columns <- function(data, names) {
+  if (is.matrix(data)) data <- as.data.frame(data)
+  all_names <- enc2utf8(as.character(base::names(data)))
+  wanted <- which(all_names %in% names)
+  list(
+    names = as.list(all_names),
+    rows = if (is.data.frame(data)) nrow(data) else if (length(wanted)) NROW(data[[wanted[1L]]]) else 0L,
+    positions = as.list(wanted - 1L),
+    columns = lapply(unname(.subset(data, wanted)), plain_column)
+  )
+}
+
+# Everything crosses as an array of doubles, in which a missing value of any type is NaN.
+plain_column <- function(column) {
+  doubles <- function(values) array(as.double(values), if (is.matrix(column)) dim(column) else length(values))
+  labels <- function(kind, codes, levels) {
+    list(kind = kind, values = doubles(codes), levels = as.list(enc2utf8(levels)))
+  }
+  if (is.factor(column)) {
+    if (anyNA(levels(column))) column <- factor(column, levels(column), exclude = NA)
+    labels(if (is.ordered(column)) "ordered" else "factor", unclass(column), levels(column))
+  } else if (is.character(column)) {
+    texts <- unique(as.character(column[!is.na(column)]))
+    labels("text", match(column, texts), texts)
+  } else if (inherits(column, c("Date", "POSIXt"))) {
+    list(kind = if (inherits(column, "Date")) "days" else "seconds", values = doubles(column))
+  } else if (is.logical(column) || (is.numeric(column) && !inherits(column, "integer64"))) {
+    list(kind = if (is.logical(column)) "logical" else "numbers", values = doubles(column))
+  } else {
+    list(kind = paste("R's", class(column)[1L]))
+  }
+}

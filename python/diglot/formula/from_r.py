@@ -1,0 +1,136 @@
+"""Designs and frames from the plain lists that R/design.R writes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..messages import DiglotError, listed
+from ..models.base import Model
+from ..models.data import Schema
+from ..output.values import Classes, Labels
+from .columns import LOGICAL, Column, Times, text_labels, unusable
+from .design import Design, DesignTerm, DesignVariable
+from .encode import encode_rows
+from .evaluate import check_supported, evaluate_variable, time_units
+from .frames import Frame
+from .freeze import Training
+from .functions import match_arguments
+from .layout import term_codings
+from .levels import Levels
+from .parse import parse_expression
+from .syntax import Call, Literal, Name, Node, deparse, is_call, names_in, with_children
+from .values import Misuse, Value
+
+Description = Mapping[str, Any]
+
+
+def frame_from_r(columns: Description) -> Frame:
+    """`columns` is what R's frame_columns() returns."""
+    names, rows = columns["names"], int(columns["rows"])
+    sent = dict(zip(columns["positions"], columns["columns"], strict=True))
+    return Frame(names, rows, lambda position: _column(sent[position], names[position], rows))
+
+
+def _column(column: Description, name: str, rows: int) -> Column:
+    kind, values = column["kind"], column.get("values")
+    if values is None or (values.ndim > 1 and kind != "numbers"):
+        raise unusable(name, kind if values is None else f"{kind} matrix")
+    if len(values) != rows:
+        raise DiglotError(f"The columns must be equally long, but `{name}` is not as long as the others.")
+    if kind == "numbers":
+        return values
+    if kind in ("days", "seconds"):
+        return Times(values, kind)
+    codes = np.where(np.isnan(values), -1, values if kind == "logical" else values - 1).astype(np.intp)
+    if kind == "logical":
+        return Labels(codes, LOGICAL)
+    levels = tuple(column["levels"])
+    return text_labels(codes, levels) if kind == "text" else Labels(codes, Classes(levels, levels, kind))
+
+
+def design_from_r(description: Description, schema: Schema, model: Model) -> Design:
+    """`description` is what R's describe_design() returns. A term that only R can compute is refused."""
+    inputs, described = frame_from_r(description["inputs"]), description["variables"]
+    terms = [tuple(term) for term in description["terms"]]
+    used = sorted({position for term in terms for position in term})
+    variables = {position: _variable(described[position], inputs) for position in used}
+    factors = {position for position, variable in variables.items() if variable.levels}
+    codings = term_codings(terms, factors, description["intercept"], model.encoding)
+    index = {position: i for i, position in enumerate(used)}
+    design = Design(
+        description["formula"],
+        tuple(variables.values()),
+        tuple(DesignTerm(tuple(index[i] for i in t), c) for t, c in zip(terms, codings, strict=True)),
+        _response(described[0], inputs, schema),
+        tuple(_variable(described[position], inputs) for position in description["offsets"]),
+    )
+    outputs = names_in(parse_expression(design.response.expression)) if design.response else []
+    design = replace(design, times=time_units(inputs, [*design.inputs, *outputs]))
+    design.validate()
+    encode_rows(design, schema, inputs, model.keeps_missing)  # on no rows: it checks the columns
+    return design
+
+
+def _response(described: Description, inputs: Frame, schema: Schema) -> DesignVariable | None:
+    """Prediction does not need the response, so one that cannot travel is left behind."""
+    try:
+        return replace(_variable(described, inputs), levels=schema.classes, contrasts=None)
+    except DiglotError:
+        return None
+
+
+def _variable(described: Description, inputs: Frame) -> DesignVariable:
+    try:
+        expression = _portable(described, inputs)
+    except DiglotError as error:
+        raise DiglotError(
+            f"The term `{described['label']:.120}` cannot be saved in a model file. {error} Add its values "
+            "to the data as plain columns and refit, or keep the fit with saveRDS()."
+        ) from None
+    kind, names = described["class"], tuple(described["levels"])
+    if not names:
+        width = int(kind.removeprefix("nmatrix.")) if kind.startswith("nmatrix.") else 1
+        return DesignVariable(described["label"], expression, width)
+    levels = LOGICAL if kind == "logical" else Classes(names, names, "plain" if kind == "character" else kind)
+    contrasts = None if described["contrasts"] is None else np.array(described["contrasts"], order="C")
+    return DesignVariable(described["label"], expression, 1, levels, contrasts)
+
+
+def _portable(described: Description, inputs: Frame) -> str:
+    if described["outside"]:
+        raise DiglotError(f"It takes {listed(described['outside'])} from your R workspace.")
+    try:
+        node = parse_expression(described["expression"])
+    except DiglotError:
+        raise DiglotError("It uses syntax that only R reads.") from None
+    if isinstance(node, Call) and is_call(node, "C") and node.keywords[:1] in (("",), ("object",)):
+        node = node.arguments[0]  # its contrasts travel as a matrix
+    times = time_units(inputs, names_in(node))
+    node = _WithoutRows(inputs, times).freeze(node)
+    check_supported(node, times)
+    evaluate_variable(node, inputs, times)
+    return deparse(node, exact=True)
+
+
+class _WithoutRows(Training):
+    """Freezing when only the types of the training columns are known."""
+
+    def summarise(self, node: Node, statistic: Callable[[Value], Any], merge: Any = None) -> Any:
+        raise Misuse("it depends on the training rows as a whole")
+
+    def factor_levels(self, node: Node) -> Levels | None:
+        empty = Training(self.rows, self.times).factor_levels(node)
+        if empty is None or isinstance(node, Name) or is_call(node, "cut"):
+            return empty
+        if isinstance(node, Call) and "levels" in match_arguments(node)[0]:
+            return empty
+        return self.summarise(node, bool)
+
+    def freeze(self, node: Node) -> Node:
+        if isinstance(node, Call) and is_call(node, "relevel"):
+            ref = node.arguments[-1]
+            if isinstance(ref, Literal) and isinstance(ref.value, str):  # R has checked that it is a level
+                return with_children(node, self.freeze)
+        return super().freeze(node)
