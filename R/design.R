@@ -2,7 +2,47 @@
 # them with its own parser, so R never evaluates anything that came from a model file.
 
 column_summaries <- c("mean", "sd", "var", "median", "min", "max", "sum", "quantile", "range", "IQR", "mad")
+stateful_transforms <- c("scale", "poly", "ns", "bs")
 unevaluated_arguments <- c("function", "~", "quote", "with", "local", "$", "@", "::", ":::")
+
+crossing_operators <- c("*", ":", "^")
+formula_operators <- c("+", "-", "/", "%in%", crossing_operators)
+
+# Apply the engine's limits before terms() can hang on a formula. Ordinary ones cannot come near them.
+check_formula <- function(formula, data) {
+  used <- all.names(formula[[3L]])
+  if (length(used) <= 50L && !may_explode(used)) return(invisible())
+  shape <- formula_shape(formula[[3L]], new.env(), 0L)
+  if (length(used) > 50L || may_explode(strsplit(shape, " ", fixed = TRUE)[[1L]])) {
+    engine_function("formula.terms.count_terms", formula = paste(".y ~", shape), columns = max(length(data) - 1L, 0L))
+  }
+  invisible()
+}
+
+may_explode <- function(used) {
+  any(used %in% crossing_operators) && (length(used) > 20L || any(used == "." | used == "^"))
+}
+
+# The formula's operators with a short name for each variable, since the engine does not read all of R.
+# A long sum is a deep tree on its left, so that side is followed by a loop.
+formula_shape <- function(node, seen, depth) {
+  if (depth > 50L) return(paste0(strrep("(", depth), "x", strrep(")", depth))) # the engine will refuse this
+  right <- list()
+  while (is.call(node) && length(node) == 3L && called_name(node) %in% formula_operators) {
+    right[[length(right) + 1L]] <- paste(called_name(node), formula_shape(node[[3L]], seen, depth + 1L))
+    node <- node[[2L]]
+  }
+  left <- if (is.numeric(node) || identical(node, quote(.))) {
+    as.character(node)
+  } else if (is.call(node) && called_name(node) %in% c("(", "-", "+")) {
+    inner <- formula_shape(node[[2L]], seen, depth + 1L)
+    if (called_name(node) == "(") paste("(", inner, ")") else paste(called_name(node), inner)
+  } else {
+    key <- substr(deparse(node, nlines = 1L, width.cutoff = 500L), 1L, 1000L)
+    seen[[key]] <- seen[[key]] %||% paste0("v", length(seen))
+  }
+  paste(c(left, rev(unlist(right))), collapse = " ")
+}
 
 # Make the terms of a model frame independent of everything but the rows they are applied to. R itself keeps
 # the state of an outermost poly() or scale(), but would take `mean(x)` from new data, and `k` from wherever
@@ -13,15 +53,14 @@ freeze_terms <- function(terms, data) {
   used <- all.vars(predvars)
   if (is.null(data)) data <- variables_in(env, used, NROW(eval(predvars[[2L]], env)))
   columns <- used[used %in% names(data)]
-  outside <- rep(list(character()), length(predvars) - 1L)
-  for (i in seq_along(outside)) {
+  others <- used[!used %in% columns]
+  outside <- vector("list", length(predvars) - 1L)
+  for (i in which(length(others) > 0L | vapply(as.list(predvars)[-1L], is.call, NA))) {
     variable <- predvars[[i + 1L]]
-    if (is.call(variable)) {
+    if (is.call(variable) && any(all.names(variable)[-1L] %in% c(others, column_summaries, stateful_transforms))) {
       predvars[[i + 1L]] <- variable <- freeze_arguments(variable, data, env, columns)
-      outside[[i]] <- outside_names(variable, env, columns)
-    } else if (length(columns) < length(used)) {
-      outside[[i]] <- setdiff(as.character(variable), columns)
     }
+    outside[i] <- list(outside_names(variable, env, columns))
   }
   attr(terms, "predvars") <- predvars
   given <- if (is.environment(data)) mget(columns, data) else .subset(data, columns)
@@ -62,7 +101,7 @@ freeze_arguments <- function(call, data, env, columns) {
 freeze_call <- function(call, data, env, columns) {
   call <- freeze_arguments(call, data, env, columns)
   name <- called_name(call)
-  if (!name %in% c(column_summaries, "scale", "poly", "ns", "bs")) return(call)
+  if (!name %in% c(column_summaries, stateful_transforms)) return(call)
   value <- suppressWarnings(eval(call, data, env)) # model.frame() has given these warnings
   if (name %in% column_summaries && is.atomic(value)) value else stats::makepredictcall(value, call)
 }
@@ -70,23 +109,16 @@ freeze_call <- function(call, data, env, columns) {
 is_constant <- function(value) is.atomic(value) && !is.null(value) && !is.object(value) && is.null(dim(value))
 
 # What only this R process knows: variables that are not columns, and functions that mask R's own.
-outside_names <- function(call, env, columns) {
-  variables <- all.vars(call)
-  is_value <- function(name) !is.function(get0(name, env, ifnotfound = identity))
-  is_masked <- function(name) {
-    own <- get0(name, asNamespace("stats"), mode = "function", inherits = FALSE)
-    if (is.null(own)) own <- get0(name, baseenv(), mode = "function")
-    !is.null(own) && !identical(get0(name, env, mode = "function"), own)
+outside_names <- function(variable, env, columns) {
+  outside <- character()
+  for (name in all.names(variable, unique = TRUE)) {
+    own <- get0(name, environment(stats::poly), mode = "function", inherits = FALSE) %||%
+      get0(name, baseenv(), mode = "function")
+    masked <- !is.null(own) && !identical(get0(name, env, mode = "function"), own)
+    stray <- !name %in% columns && name %in% all.vars(variable) && !is.function(get0(name, env, ifnotfound = c))
+    if (masked || stray) outside <- c(outside, name)
   }
-  variables <- variables[!variables %in% columns]
-  called <- unique(called_names(call))
-  c(variables[vapply(variables, is_value, NA)], called[vapply(called, is_masked, NA)])
-}
-
-called_names <- function(call) {
-  inner <- as.list(call)[-1L]
-  own <- if (is.name(call[[1L]])) as.character(call[[1L]])
-  c(own, unlist(lapply(inner[vapply(inner, is.call, NA)], called_names)))
+  outside
 }
 
 # A fit's `terms` (from freeze_terms), `xlevels` and `contrasts`, for the engine's design_from_r().
@@ -104,7 +136,7 @@ describe_design <- function(fit) {
       class = classes[[i]],
       levels = as.list(enc2utf8(as.character(levels))),
       contrasts = contrast_matrix(fit$contrasts[[name]], levels, environment(terms)),
-      outside = as.list(enc2utf8(inputs$outside[[i]]))
+      outside = as.list(enc2utf8(as.character(inputs$outside[[i]])))
     )
   }
   positions <- function(indices) as.list(unname(indices) - 1L)

@@ -4,11 +4,11 @@
 training_frame <- function(formula, data, extras, na_action, traits) {
   if (length(formula) != 3L) fail("The formula needs a response on the left of `~`.")
   if (is.matrix(data)) data <- as.data.frame(data)
-  # check_formula(formula, data)
+  check_formula(formula, data)
   # na.omit copies the frame even when it drops nothing.
   when_needed <- function(frame) if (anyNA(frame)) na_action(frame) else frame
   call <- c(quote(stats::model.frame.default), quote(formula), quote(data), extras)
-  frame <- eval(as.call(c(call, na.action = when_needed, drop.unused.levels = TRUE)))
+  frame <- eval(as.call(c(call, na.action = when_needed, drop.unused.levels = traits$encoding != "codes")))
   terms <- freeze_terms(attr(frame, "terms"), data)
   environment(terms) <- needed_environment(terms, extras, names(data))
   attr(frame, "terms") <- terms

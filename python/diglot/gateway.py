@@ -19,6 +19,7 @@ from .models.data import Data, Schema
 from .models.options import checked_options
 from .models.table import configure, model_class
 from .models.training import check_inputs, prepare, seeded
+from .numeric.arrays import Mask
 from .output.report import Report
 from .output.values import Classes, Labels
 from .record import file
@@ -168,14 +169,19 @@ def configured(name: str, options: Any, seed: int | None) -> Model:
     return seeded(model, seed)
 
 
-def fit(
-    name: str, options: Any, rows: dict[str, Any], origin: Any, dropped: int, seed: int | None = None
-) -> Any:
-    model = configured(name, options, seed)
-    data, missing = prepare(model, encoded(rows, training_schema(rows)), dropped)
-    dropped += 0 if missing is None else int(missing.sum())
-    reply = _held(Trained(name, model, model.solve(data), Origin(**origin), len(data), dropped))
-    return reply if missing is None else reply | {"missing": to_r(np.flatnonzero(missing) + 1)}
+def fit(name: str, options: Any, rows: Any, origin: Any, dropped: Any, seed: int | None = None) -> Any:
+    """`dropped` holds the positions, from 1, of any rows that R's na.action has left out."""
+    model, early = configured(name, options, seed), None
+    if dropped is not None:
+        early = np.zeros(len(rows["x"]) + len(dropped), dtype=bool)
+        early[dropped - 1] = True
+    data, missing = prepare(model, encoded(rows, training_schema(rows)), early)
+    reply = _held(Trained.solve(name, model, data, Origin(**origin), missing))
+    return reply if missing is early else reply | {"missing": _positions(missing)}
+
+
+def _positions(rows: Mask | None) -> Any:
+    return None if rows is None else to_r(np.flatnonzero(rows) + 1)
 
 
 def given_rows(trained: Trained, rows: Mapping[str, Any]) -> Data:
@@ -186,9 +192,7 @@ def given_rows(trained: Trained, rows: Mapping[str, Any]) -> Data:
         from .formula.from_r import frame_from_r
 
         assert design is not None
-        data = encode_rows(
-            design, schema, frame_from_r(rows["frame"]), trained.model.keeps_missing, rows["response"]
-        )
+        data = encode_rows(design, schema, frame_from_r(rows["frame"]), trained.model, rows["response"])
         data = data.extended(_numbers(rows.get("weights")), _numbers(rows.get("offset")))
     else:
         if trained.origin.formula is None and "terms" not in rows:
@@ -214,7 +218,7 @@ def call(fit: Any, method: str, options: Any, rows: Any = None, complete: bool =
         return given
 
     value = to_r(trained.call(method, from_r(options) or {}, data))
-    return {"value": value, "missing": None if missing is None else to_r(np.flatnonzero(missing) + 1)}
+    return {"value": value, "missing": _positions(missing)}
 
 
 def attribute(fit: Any, name: str, exposed_only: bool) -> Any:

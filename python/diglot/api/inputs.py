@@ -63,8 +63,7 @@ class Inputs:
         else:
             design, data, early = encode_training(formula, frame, model, weights, offset)
             formula = design.formula
-        data, late = prepare(model, data, 0 if early is None else int(early.sum()))
-        dropped = _either(early, late)
+        data, dropped = prepare(model, data, early)
         if dropped is not None and self.na_action == "fail":
             raise DiglotError(
                 f'There are missing values in {counted(int(dropped.sum()), "row")}, and `na_action` is "fail".'
@@ -95,7 +94,7 @@ def new_rows(trained: Trained, new: Any, offset: Any = None, y: Any = None, resp
     else:
         if frame is None:
             frame = as_frame(new if origin.formula else _by_position(new, origin.design.inputs))
-        data = encode_rows(origin.design, schema, frame, trained.model.keeps_missing, response and y is None)
+        data = encode_rows(origin.design, schema, frame, trained.model, response and y is None)
     if y is not None:
         data = _with_response(data, y)
     if offset is None and origin.offset is not None:
@@ -208,15 +207,6 @@ def _require_aligned(frame: Frame | None, given: Any, name: str) -> None:
 
 def _column_name(given: Any) -> str | None:
     return given if given is None or isinstance(given, str) else ""
-
-
-def _either(early: Mask | None, late: Mask | None) -> Mask | None:
-    """The rows dropped by two steps, where `late` covers only the rows that `early` kept."""
-    if early is None or late is None:
-        return late if early is None else early
-    dropped = early.copy()
-    dropped[~early] = late
-    return dropped
 
 
 def _shallow_copy(given: Any) -> Any:

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from functools import reduce
+from typing import Literal
 
 import numpy as np
 
-from ..messages import DiglotError, counted, listed
+from ..messages import DiglotError, counted, listed, warn
 from ..models.base import Model
 from ..models.data import Data, Schema
 from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector
@@ -24,6 +25,7 @@ from .terms import Expansion, expand_formula
 from .values import Rows, as_labels, missing_in, numbers, positions_in
 
 Encoded = tuple[Design, Data, Mask | None]  # the mask marks the rows dropped for missing values
+Unseen = Literal["refuse", "warn", "ignore"]  # in training, only dropped rows have a level that is not kept
 
 
 def encode_training(
@@ -56,7 +58,7 @@ def encode_block(plan: Plan, design: Design, schema: Schema, block: Block) -> Da
         return values if values is None or kept is None else values[kept]
 
     def conform(variable: DesignVariable, position: int) -> Array:
-        return _conform(variable, block.values[position], training=True)
+        return _conform(variable, block.values[position], "ignore")
 
     assert design.response is not None
     X = design_matrix(design, list(map(conform, design.variables, plan.predictors)), block.rows, kept)
@@ -64,9 +66,7 @@ def encode_block(plan: Plan, design: Design, schema: Schema, block: Block) -> Da
     return Data(schema, X, keep(conform(design.response, 0)), keep(block.weights), keep(_total(offsets)))
 
 
-def encode_rows(
-    design: Design, schema: Schema, frame: Frame, keeps_missing: bool, response: bool = False
-) -> Data:
+def encode_rows(design: Design, schema: Schema, frame: Frame, model: Model, response: bool = False) -> Data:
     """One row for each row of new data, with NaN where a value is missing."""
     if sum(design.widths) != len(schema.columns):
         raise DiglotError("The model's design is damaged: it does not make the columns that were fitted.")
@@ -74,11 +74,13 @@ def encode_rows(
     if design.terms:
         check_design_size(len(frame), len(schema.columns), design.formula)
 
+    unseen: Unseen = "warn" if model.skips_unseen_levels else "refuse"
+
     def value_of(variable: DesignVariable) -> Rows:
         return evaluate_variable(parse_expression(variable.expression), frame, design.times)
 
     X = design_matrix(
-        design, [_conform(variable, value_of(variable)) for variable in design.variables], len(frame)
+        design, [_conform(variable, value_of(variable), unseen) for variable in design.variables], len(frame)
     )
     offset = _total([_conform(variable, value_of(variable)) for variable in design.offsets])
     if not response:
@@ -107,14 +109,14 @@ def _total(offsets: list[Array | None] | list[Array]) -> Vector | None:
     return reduce(np.add, given) if given else None
 
 
-def _conform(variable: DesignVariable, value: Rows, training: bool = False) -> Array:
-    """Numbers of the variable's width, or codes into its levels. In training, others are dropped."""
+def _conform(variable: DesignVariable, value: Rows, unseen: Unseen = "refuse") -> Array:
+    """Numbers of the variable's width, or codes into its levels."""
     if variable.levels is not None:
-        return _codes(variable.label, variable.levels, value, training)
+        return _codes(variable.label, variable.levels, value, unseen)
     if isinstance(value, Labels) and not missing_in(value).all():
         raise DiglotError(
-            f"`{variable.label}` was fitted as numbers, but holds {listed(value.classes.names, most=3)} here. "
-            "Convert it to numbers."
+            f"`{variable.label}` was fitted as numbers, but here it holds "
+            f"{listed(value.classes.names, most=3)}. Convert it to numbers."
         )
     values = numbers(value)
     width = 1 if values.ndim == 1 else values.shape[1]
@@ -125,7 +127,7 @@ def _conform(variable: DesignVariable, value: Rows, training: bool = False) -> A
     return values if width > 1 or values.ndim == 1 else values[:, 0]
 
 
-def _codes(label: str, levels: Classes, value: Rows, training: bool) -> Indices:
+def _codes(label: str, levels: Classes, value: Rows, unseen: Unseen) -> Indices:
     if not isinstance(value, Labels):
         if isinstance(levels.values[0], str | bool) and not missing_in(value).all():
             raise DiglotError(
@@ -136,10 +138,13 @@ def _codes(label: str, levels: Classes, value: Rows, training: bool) -> Indices:
     if value.classes.names == levels.names:
         return value.codes.astype(np.intp, copy=False)
     codes = recode(value.codes, positions_in(value.classes, levels.names))
-    if not training and (unseen := (codes < 0) & (value.codes >= 0)).any():
-        names = [value.classes.names[code] for code in np.unique(value.codes[unseen])]
-        raise DiglotError(
-            f"`{label}` has the new {'level' if len(names) == 1 else 'levels'} {listed(names)}. The model "
-            f"was fitted with {listed(levels.names)}. Drop those rows, mark them as missing, or refit."
-        )
+    if unseen != "ignore" and (new := (codes < 0) & (value.codes >= 0)).any():
+        names = [value.classes.names[code] for code in np.unique(value.codes[new])]
+        found = f"`{label}` has the new {'level' if len(names) == 1 else 'levels'} {listed(names)}."
+        if unseen == "refuse":
+            raise DiglotError(
+                f"{found} The model was fitted with {listed(levels.names)}. Drop those rows, mark them as "
+                "missing, or refit with them."
+            )
+        warn(f"{found} A level that the training data did not have counts as missing.")
     return codes

@@ -39,11 +39,14 @@ def _column(column: Description, name: str, rows: int) -> Column:
         raise unusable(name, kind if values is None else f"{kind} matrix")
     if len(values) != rows:
         raise DiglotError(f"The columns must be equally long, but `{name}` is not as long as the others.")
+    gaps = np.isnan(values)
+    if gaps.any():  # R's NA is a signalling NaN, at which numpy's arithmetic warns
+        values = np.where(gaps, np.nan, values)
     if kind == "numbers":
         return values
     if kind in ("days", "seconds"):
         return Times(values, kind)
-    codes = np.where(np.isnan(values), -1, values if kind == "logical" else values - 1).astype(np.intp)
+    codes = np.where(gaps, -1, values if kind == "logical" else values - 1).astype(np.intp)
     if kind == "logical":
         return Labels(codes, LOGICAL)
     levels = tuple(column["levels"])
@@ -69,7 +72,7 @@ def design_from_r(description: Description, schema: Schema, model: Model) -> Des
     outputs = names_in(parse_expression(design.response.expression)) if design.response else []
     design = replace(design, times=time_units(inputs, [*design.inputs, *outputs]))
     design.validate()
-    encode_rows(design, schema, inputs, model.keeps_missing)  # on no rows: it checks the columns
+    encode_rows(design, schema, inputs, model)  # on no rows: it checks the columns
     return design
 
 

@@ -47,7 +47,9 @@ def lay_out(
         tuple(DesignVariable(labels[i], deparse(plan.nodes[i], exact=True)) for i in expansion.offsets),
         plan.times,
     )
-    terms = tuple(":".join([labels[i] for i in term]) for term in expansion.terms)
+    terms = tuple(
+        [labels[term[0]] if plain_names else expansion.term_label(term) for term in expansion.terms]
+    )
     if terms:
         check_design_size(survey.rows, sum(design.widths), terms[design.widths.index(max(design.widths))])
     columns: list[str] = []
@@ -63,13 +65,14 @@ def lay_out(
     assign = tuple(index for index, width in enumerate(design.widths) for _ in range(width))
     return design, Schema(
         columns=tuple(columns),
-        intercept=expansion.intercept or encoding in ("first_full", "indicators"),
+        intercept=expansion.intercept,
         response=labels[0],
         classes=design.response.levels,
         integer_response=plan.integer_response and design.response.levels is None,
         terms=terms,
         assign=assign,
         factor_terms=tuple(index for index, levels in enumerate(alone) if levels),
+        factor_levels=tuple(filter(None, alone)),
         levels=tuple(alone[index] for index in assign) if encoding == "codes" and any(alone) else (),
     )
 

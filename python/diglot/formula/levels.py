@@ -39,7 +39,9 @@ def _union(one: Classes, other: Classes) -> Classes:
         return one
     if not one.names:
         return other
-    values = dict(zip(one.names + other.names, one.values + other.values, strict=True))
+    pairs = zip(one.names + other.names, one.values + other.values, strict=True)
+    # relevel() knows a baseline that its partition lacks only by name, so any other value overrules that.
+    values = dict(sorted(pairs, key=lambda pair: pair[0] != pair[1]))
     baseline = one.names[0] if one.names[0] == other.names[0] else None
     rest = [name for name in values if name != baseline]
     by_text = any(isinstance(values[name], str) for name in rest)

@@ -12,7 +12,7 @@ MAX_LENGTH = 1_000_000  # characters in a formula
 MAX_NESTING = 50  # calls, brackets and operators inside one another
 MAX_TERMS = 100_000  # at any step of expanding a formula
 MAX_COLUMNS = 100_000
-MAX_DEGREE = 100  # of poly(), which also takes at most this many columns
+MAX_DEGREE = 100  # of `^` in a formula, and of poly(), which also takes at most this many columns
 MAX_CONSTANTS = 100_000  # in one c() or `:`
 MAX_ORDERED_LEVELS = 95  # past this, R too refuses polynomial contrasts
 

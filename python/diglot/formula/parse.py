@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import accumulate
+from types import SimpleNamespace
 from typing import Any
 
 from ..messages import DiglotError
@@ -21,6 +23,7 @@ from .syntax import (
     is_syntactic,
 )
 
+_QUOTED, _DOUBLE, _SINGLE = (rf"{mark}(?:[^{mark}\\]|\\.)*{mark}" for mark in "`\"'")
 _GRAMMAR = rf"""
 start: either | [either] TILDE either
 ?either: both (OR both)*
@@ -48,8 +51,8 @@ POWER.2: "^" | "**"
 COMPARE.2: /[<>=!]=|<(?!-)|>/
 SPECIAL: /%[^%\n]*%/
 NAME: /{NAME_PATTERN}(?:::{NAME_PATTERN})?/
-QUOTED: /`(?:[^`\\]|\\.)*`/s
-TEXT: /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/s
+QUOTED: /{_QUOTED}/s
+TEXT: /{_DOUBLE}|{_SINGLE}/s
 NUMBER: /(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?L?/
 %ignore /\s+/
 """
@@ -86,6 +89,9 @@ def _parse(text: str, deepest: int) -> list[Any]:
     from lark import UnexpectedInput
 
     check_length(text)
+    too_deep = f"The formula is nested more than {MAX_NESTING} deep. Compute some of it in the data first."
+    if text.count("(") > deepest and _bracket_depth(text) > deepest:  # far quicker than parsing them
+        raise DiglotError(too_deep)
     try:
         parts = _parser().parse(text)
     except UnexpectedInput as error:
@@ -94,9 +100,12 @@ def _parse(text: str, deepest: int) -> list[Any]:
     for _ in range(deepest):
         if not (level := [child for node in level for child in children(node)]):
             return parts
-    raise DiglotError(
-        f"The formula is nested more than {MAX_NESTING} deep. Compute some of it in the data first."
-    )
+    raise DiglotError(too_deep)
+
+
+def _bracket_depth(text: str) -> int:
+    marks = re.findall(f"{_QUOTED}|{_DOUBLE}|{_SINGLE}|[()]", text, re.DOTALL)
+    return max(accumulate((mark == "(") - (mark == ")") for mark in marks), default=0)
 
 
 def _explain(text: str, error: Any) -> str:
@@ -110,8 +119,6 @@ def _explain(text: str, error: Any) -> str:
 
 @cache
 def _parser() -> Any:
-    from types import SimpleNamespace
-
     from lark import Lark
 
     chains = ("either", "both", "comparison", "sum", "product", "special", "range", "power")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import chain
 
 from ..messages import DiglotError
-from .limits import MAX_TERMS, check_term_count
+from .limits import MAX_DEGREE, MAX_TERMS, check_term_count
 from .parse import parse_formula
 from .syntax import DOT, Call, Chain, Literal, Name, Node, deparse, is_call, names_in, walk
 
@@ -35,6 +35,11 @@ class Expansion:
 def expand_formula(formula: str, columns: Sequence[str]) -> Expansion:
     """`columns` are the data's, for which `.` stands."""
     return _expand_text(formula, tuple(columns) if _has_dot(formula) else ())
+
+
+def count_terms(formula: str, columns: int) -> int:
+    """How many terms a formula has, if `.` stands for that many columns. R asks before it expands one."""
+    return len(expand_formula(formula, [f"column {index}" for index in range(columns)]).terms)
 
 
 @lru_cache(maxsize=256)
@@ -162,9 +167,9 @@ class _Expander:
 
     def power(self, base: _Terms, exponent: Node) -> _Terms:
         value = exponent.value if isinstance(exponent, Literal) else None
-        if not isinstance(value, int | float) or not 2 <= value < 2**31:
+        if not isinstance(value, int | float) or not 2 <= value <= MAX_DEGREE:
             raise DiglotError(
-                f"The power `{deparse(exponent):.80}` in the formula must be a whole number, 2 or more. To "
+                f"The power `{deparse(exponent):.80}` in the formula must be from 2 to {MAX_DEGREE}. To "
                 "raise a column to a power, write it inside I(), as in `I(x^0.5)`."
             )
         terms = base

@@ -129,7 +129,7 @@ def missing_in(value: Rows) -> Mask:
 def as_node(value: Any) -> Node:
     """The expression for a constant."""
     if isinstance(value, dict):
-        return call("list", **{name: as_node(item) for name, item in value.items()})
+        return call("list", **{str(name): as_node(item) for name, item in value.items()})
     if isinstance(value, tuple | list | np.ndarray):
         return call("c", *map(as_node, value))
     if isinstance(value, str | bool) or value is None:

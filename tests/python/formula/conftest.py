@@ -4,37 +4,29 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from diglot.formula.encode import encode_training
+from diglot.formula.encode import encode_rows, encode_training
 from diglot.formula.frames import as_frame
 
-MODEL_MATRIX = """function(formula, data) tryCatch(suppressWarnings({
+MODEL_MATRIX = """tryCatch({
   frame <- model.frame(as.formula(formula), data, drop.unused.levels = TRUE)
   X <- model.matrix(attr(frame, "terms"), frame)
   list(
-    names = as.character(colnames(X)), X = as.double(X), rows = as.integer(rownames(frame)),
+    names = as.character(colnames(X)), X = as.double(X), rows = as.integer(rownames(frame)) - 1L,
     terms = attr(terms(frame), "term.labels"), assign = attr(X, "assign"),
     offset = as.double(model.offset(frame))
   )
-}), error = function(error) list(error = conditionMessage(error)))"""
+}, error = function(error) NULL)"""
 
 
 @pytest.fixture(scope="session")
-def r_function():
-    """R source as a Python function, which takes data frames and lists of text."""
-    from rpy2 import robjects
-    from rpy2.robjects import pandas2ri
+def rows_for():
+    """New rows, encoded by the design of a result of `encode`."""
 
-    def to_r(value):
-        if isinstance(value, pd.DataFrame):
-            with (robjects.default_converter + pandas2ri.converter).context():
-                return robjects.conversion.get_conversion().py2rpy(value)
-        return robjects.StrVector(value) if isinstance(value, list) else value
+    def run(encoded, new, response=False, skips_unseen_levels=False):
+        model = SimpleNamespace(skips_unseen_levels=skips_unseen_levels)
+        return encode_rows(encoded[0], encoded[1].schema, as_frame(new), model, response)
 
-    def make(source):
-        function = robjects.r(source)
-        return lambda *arguments: function(*map(to_r, arguments))
-
-    return make
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +41,7 @@ def encode():
 @pytest.fixture(scope="session")
 def table():
     rng, n = np.random.default_rng(1), 60
-    frame = pd.DataFrame(
+    return pd.DataFrame(
         {
             "y": rng.normal(size=n),
             "x": rng.uniform(1, 3, n),
@@ -65,16 +57,17 @@ def table():
             "gappy": np.where(rng.random(n) < 0.15, np.nan, rng.normal(size=n)),
         }
     )
-    return frame.set_axis([str(row) for row in range(n)])
 
 
 @pytest.fixture(scope="session")
-def model_matrix(r_function, table):
+def model_matrix(r, table):
     """What R makes of a formula on `table`, or None if it refuses."""
-    run, data = r_function(MODEL_MATRIX), r_function("identity")(table)
+    from live_r import to_r
+
+    data = to_r(table)
 
     def compute(formula):
-        found = {name: list(value) for name, value in run(formula, data).items()}
-        return None if "error" in found else SimpleNamespace(**found)
+        found = r(MODEL_MATRIX, formula=formula, data=data)
+        return found and SimpleNamespace(**{name: np.ravel(value).tolist() for name, value in found.items()})
 
     return compute

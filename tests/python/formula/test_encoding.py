@@ -9,17 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from diglot.formula.encode import encode_block, encode_columns, encode_rows
+from diglot.formula.encode import encode_block, encode_columns
 from diglot.formula.frames import as_column, as_frame
 from diglot.formula.layout import lay_out
 from diglot.formula.plan import make_plan
 from diglot.formula.terms import expand_formula
 from diglot.formula.update import update_formula
 from diglot.messages import DiglotError, DiglotWarning
-
-
-def rows_for(encoded, new, **options):
-    return encode_rows(encoded[0], encoded[1].schema, as_frame(new), False, **options)
 
 
 def test_rows_are_dropped_before_levels_are_counted(encode):
@@ -59,7 +55,7 @@ def test_other_encodings_ignore_the_intercept(encode, model_matrix, table, inter
     assert indicators.columns == ("x", "bu", "bv", "olow", "omid", "otop")
 
 
-def test_responses(encode, table):
+def test_responses(rows_for, encode, table):
     pair, labels = encode("cbind(k, 10 - k) ~ x", table), encode("factor(k) ~ x", table)
 
     np.testing.assert_array_equal(pair[1].y, np.column_stack([table.k, 10 - table.k]))
@@ -71,7 +67,7 @@ def test_responses(encode, table):
         assert encode("y ~ y + x", table)[1].schema.columns == ("x",)
 
 
-def test_columns_without_a_formula(table):
+def test_columns_without_a_formula(rows_for, table):
     model = SimpleNamespace(encoding="contrasts", keeps_missing=False)
     encoded = encode_columns(
         as_frame(table[["y", "my col", "b"]]), as_column(table.s, "y"), model, None, None
@@ -84,7 +80,7 @@ def test_columns_without_a_formula(table):
         encode_columns(as_frame(table), np.ones(2), model, None, None)
 
 
-def test_new_data_keeps_every_row(encode, table):
+def test_new_data_keeps_every_row(rows_for, encode, table):
     encoded = encode("y ~ x * a + l", table)
     new = {"l": [True, None, False], "a": ["r", "q", None], "x": [2, 3, None]}
     nan = np.nan
@@ -111,18 +107,25 @@ def test_new_data_keeps_every_row(encode, table):
         ({"x": datetime.date(2020, 1, 1)}, "`x` holds dates"),
     ],
 )
-def test_changed_new_data_is_named(encode, table, change, message):
+def test_changed_new_data_is_named(rows_for, encode, table, change, message):
     encoded = encode("y ~ x + exp(z) + a + l + factor(k)", table)
     with pytest.raises(DiglotError, match=message):
         rows_for(encoded, {"x": 1, "z": 1, "a": "p", "l": True, "k": 4} | change)
 
 
-def test_absent_columns_are_all_named(encode, table):
+def test_a_model_may_skip_unseen_levels(rows_for, encode, table):
+    with pytest.warns(DiglotWarning, match="`b` has the new level `w`"):
+        data = rows_for(encode("y ~ b", table, "codes"), {"b": ["w", "v"]}, skips_unseen_levels=True)
+
+    np.testing.assert_array_equal(data.X, [[np.nan], [1]])
+
+
+def test_absent_columns_are_all_named(rows_for, encode, table):
     with pytest.raises(DiglotError, match="no columns `x` or `z`"):
         rows_for(encode("y ~ x + offset(z) - k", table), {"y": 1})
 
 
-def test_nothing_is_taken_from_new_data_as_a_whole(encode, table):
+def test_nothing_is_taken_from_new_data_as_a_whole(rows_for, encode, table):
     formula = (
         'y ~ I(x - mean(x)) + I(scale(x)^2) + as.numeric(a) + I(o > "low") + relevel(a, "p") + cut(x, 3)'
     )
@@ -132,7 +135,7 @@ def test_nothing_is_taken_from_new_data_as_a_whole(encode, table):
     np.testing.assert_array_equal(rows_for(encoded, as_text).X, encoded[1].X[[7]])
 
 
-def test_integer_levels_are_written_in_full_and_match_floats(encode):
+def test_integer_levels_are_written_in_full_and_match_floats(rows_for, encode):
     encoded = encode("y ~ factor(k)", {"y": [1, 2], "k": [1, 100_000]})
 
     assert encoded[1].schema.columns == ("factor(k)100000",)
@@ -143,13 +146,17 @@ def test_chosen_contrasts_survive_an_unused_level(encode, table):
     assert encode("y ~ C(a, sum)", table)[0].variables[0].contrasts.tolist() == [[1, 0], [0, 1], [-1, -1]]
 
 
+def test_relevel_takes_text(encode, table):
+    assert encode("y ~ relevel(s, 'b')", table)[0].variables[0].levels.names == ("b", "a", "A", "B")
+
+
 def test_update_keeps_brackets_and_digits(encode, table):
     old = "y ~ (k > 2) + I(x * 0.12345678901234568)"
 
     assert update_formula(old, ". ~ . + z", encode(old, table)[0]) == f"{old} + z"
 
 
-def test_dates_keep_their_training_unit(encode):
+def test_dates_keep_their_training_unit(rows_for, encode):
     days = [datetime.date(1970, 1, day) for day in (2, 3, 5)]
     encoded = encode("y ~ day + log(as.numeric(day))", {"y": [1, 2, 3], "day": days})
 

@@ -142,7 +142,7 @@ def test_column_names(encode):
 def test_take_and_numbers(table):
     part = as_frame(table).take(np.array([5, 2]))
 
-    assert (len(part), list(part.index)) == (2, ["5", "2"])
+    assert (len(part), list(part.index)) == (2, [5, 2])
     assert part.numbers("l").tolist() == table["l"].iloc[[5, 2]].tolist()
     with pytest.raises(DiglotError, match="`s` must be one column of numbers"):
         part.numbers("s")
@@ -161,7 +161,8 @@ def test_a_dict_loads_no_frame_library():
 import sys, types
 from diglot.formula import encode, frames, from_r
 model = types.SimpleNamespace(encoding="contrasts", keeps_missing=False)
-encode.encode_training("y ~ log(x) + s", frames.as_frame({"y": [1, 2], "x": [1, 2], "s": ["a", "b"]}), model, None, None)
+frame = frames.as_frame({"y": [1, 2], "x": [1, 2], "s": ["a", "b"]})
+encode.encode_training("y ~ log(x) + s", frame, model, None, None)
 print(sorted({"pandas", "polars", "pyarrow", "scipy", "numba"} & sys.modules.keys()))
 """
     folder = Path(diglot.__file__).parents[1]

@@ -10,8 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diglot.formula.design import DesignTerm
-from diglot.formula.encode import encode_rows
-from diglot.formula.frames import as_frame
 from diglot.formula.functions import FUNCTIONS
 from diglot.formula.limits import MAX_NESTING, check_design_size, check_text_column
 from diglot.messages import DiglotError, DiglotWarning, collected_warnings
@@ -40,6 +38,8 @@ REFUSALS = {
     "y ~ log(x, 2, 3)": "too many arguments",
     "y ~ factor(k, exclude = 2)": "argument `exclude` is not supported",
     "y ~ I(x * c(1, 2))": "vector of constants",
+    "y ~ ifelse(l, a, b)": "Wrap a factor in as.character()",
+    "y ~ cbind(x, a)": "it needs numbers",
     "y ~ I(a > 'p')": "not ordered",
     "y ~ I(x == 'p')": "compares numbers with text",
     "y ~ I(gappy - mean(gappy))": "Add `na.rm = TRUE`",
@@ -52,7 +52,8 @@ REFUSALS = {
     "y ~ log(k - 2):a": "`log(k - 2)` has infinite values",
     "y ~ I(x + NA)": "all 60 have a missing value",
     "y ~ factor(x) * factor(z) * factor(y)": "widest term is `factor(x):factor(z):factor(y)`",
-    "y ~ " + "(-" * 2000 + "x" + ")" * 2000: "nested more than 50 deep",
+    "y ~ " + "(" * 200_000 + "x" + ")" * 200_000: "nested more than 50 deep",
+    "y ~ " + "-" * 5000 + "x": "nested more than 50 deep",
     "y ~ x" + " " * 1_000_000: "the limit is 1,000,000",
     "y ~ " + " * ".join(f"I(x + {i})" for i in range(40)): "more than 100,000 terms",
 }
@@ -69,15 +70,15 @@ def test_undefined_values_are_reported(encode, table):
         encode("y ~ sqrt(z) + log(abs(gappy))", table)
 
 
-def test_long_and_deep_formulas_within_the_limits(encode, table):
+def test_long_and_deep_formulas_within_the_limits(rows_for, encode, table):
     data = {"y": [0, 1]} | {f"x{i}": [i, 1] for i in range(3000)}
     total = " + ".join(list(data)[1:])
     depth = MAX_NESTING - 2
     design, deep, _ = encode("y ~ " + "scale(" * depth + "as.numeric(a)" + ")" * depth, table)
 
     assert encode(f"y ~ {total} + I({total})", data)[1].X[0].tolist() == [*range(3000), sum(range(3000))]
-    assert encode("y ~ (x + z)^1000000000", table)[1].schema.columns == ("x", "z", "x:z")
-    np.testing.assert_array_equal(encode_rows(design, deep.schema, as_frame(table), False).X, deep.X)
+    assert encode("y ~ (x + z)^100", table)[1].schema.columns == ("x", "z", "x:z")
+    np.testing.assert_array_equal(rows_for((design, deep), table).X, deep.X)
 
 
 @pytest.mark.parametrize("pattern", ["1,{}34.5", "3,{}", " 1{}", "{}%", "${}.00", "-{}e-3"])
@@ -137,7 +138,7 @@ SCRAPS = st.lists(st.sampled_from([*ATOMS, *SIGNS, *"()`\"'\\~,=! \n", "log("]) 
 
 @fuzzed
 @given(st.sampled_from(["y ~ {}", "y ~ {}", "{} ~ x", "{}"]), EXPRESSIONS | SCRAPS)
-def test_any_formula_gives_a_design_or_an_error(encode, table, pattern, text):
+def test_any_formula_gives_a_design_or_an_error(rows_for, encode, table, pattern, text):
     try:
         with collected_warnings():
             design, data, dropped = encode(pattern.format(text), table)
@@ -145,17 +146,17 @@ def test_any_formula_gives_a_design_or_an_error(encode, table, pattern, text):
         return
     design.validate()
     kept = table if dropped is None else table[~dropped]
-    np.testing.assert_allclose(encode_rows(design, data.schema, as_frame(kept), False).X, data.X, rtol=1e-15)
+    np.testing.assert_allclose(rows_for((design, data), kept).X, data.X, rtol=1e-15)
 
 
 @fuzzed
 @given(EXPRESSIONS | SCRAPS, st.sampled_from(["x", "a"]))
-def test_any_stored_expression_gives_rows_or_an_error(encode, table, expression, predictor):
+def test_any_stored_expression_gives_rows_or_an_error(rows_for, encode, table, expression, predictor):
     design, data, _ = encode(f"y ~ {predictor}", table)
     design = replace(design, variables=(replace(design.variables[0], expression=expression),))
     with suppress(DiglotError):
         design.validate()
-        assert encode_rows(design, data.schema, as_frame(table), False).X.shape == data.X.shape
+        assert rows_for((design, data), table).X.shape == data.X.shape
 
 
 @pytest.mark.parametrize(
