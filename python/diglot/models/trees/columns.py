@@ -29,7 +29,7 @@ def sorted_columns(X: Matrix, is_factor: Mask) -> Array:
 
     def sort(group: slice) -> None:
         # Sorting integers is several times faster than argsort, so the row rides in a key's low bits.
-        values, keys = np.add(X[:, group].T, 0.0, order="C"), entries[group]  # adding 0 removes -0.0
+        values, keys = np.array(X[:, group].T, order="C"), entries[group]
         _make_keys(values.view(np.int64), values, row_mask, keys)
         keys.sort(axis=1)
         for column, order, factor in zip(values, keys, is_factor[group], strict=True):

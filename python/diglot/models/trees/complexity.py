@@ -67,7 +67,7 @@ def add_losses(
     loss: Matrix,
     changes: Matrix,
 ) -> None:
-    """Add held-out rows' losses and squared losses to each row of the cp table, as changes from the row above.
+    """Add held-out losses and their squares to each row of the cp table, as changes from the row above.
 
     A node is split from row opens_at[node] of the table on. `loss` is empty in regression.
     """

@@ -29,13 +29,10 @@ def tree_figure(fit: "TreeFit") -> Figure:
         if shown[node]:
             x[node] = (x[shown[node][0]] + x[shown[node][-1]]) / 2
     depth = max(outline.depth[node] for node in order)
-    size = min(0.85, 7.5 / len(tips), 4 / (depth + 1))
 
     def texts(nodes: list[int], lift: float, text: list[str], colour: int | str) -> Text:
         heights = np.array([lift - outline.depth[node] for node in nodes])
-        return Text(
-            np.array([x[node] for node in nodes]), heights, text, True, max(size, 0.55), colour=colour
-        )
+        return Text(np.array([x[node] for node in nodes]), heights, text, boxed=True, colour=colour)
 
     # Each branch runs across from its parent's box and down to its own.
     elbows = [
@@ -60,7 +57,11 @@ def tree_figure(fit: "TreeFit") -> Figure:
         y_limits=(-depth - 0.35, 0.35),
         axes=False,
     )
-    return Figure([panel], (max(1.05 * len(tips), 6), max(1.25 * depth + 1, 3.5)))
+    blocks = [text.split("\n") for layer in layers if isinstance(layer, Text) for text in layer.text]
+    # Inches for each leaf and each level, from the largest piece of text.
+    across = 0.15 + 0.075 * max(len(line) for lines in blocks for line in lines)
+    down = 0.65 + 0.17 * max(map(len, blocks))
+    return Figure([panel], (max(across * len(tips), 6), max(down * depth + 1, 3.5)))
 
 
 def _shown_children(fit: "TreeFit") -> dict[int, range]:

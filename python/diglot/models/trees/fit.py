@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ...numeric.arrays import Indices, Matrix, Vector
 from ...output.figure import Figure
 from ...output.report import Report
 from ...output.values import Labels, Named, PerRow, Table
-from ..base import Fit
+from ..base import Fit, Model
 from ..data import Data
 from ..options import require_range
 from . import diagram, printing
@@ -58,6 +58,10 @@ class TreeFit(Fit):
         shape = (len(self.cps) if np.size(self.xerror) else 0,)
         require_sound(holds(self.xerror, shape, "f") and holds(self.xstd, shape, "f"), "errors")
 
+    def settings(self, model: Model) -> Model:
+        options: dict[str, Any] = {"cp": self.cp}
+        return replace(model, **options)
+
     def regress(self, data: Data) -> Vector:
         return self.nodes.totals(data.X)[:, 0]
 
@@ -70,6 +74,10 @@ class TreeFit(Fit):
     @cached_property
     def outline(self) -> Outline:
         return Outline(self.nodes, self.schema, numbered_as_heap=self.algorithm == "cart")
+
+    @property
+    def nobs(self) -> int:
+        return int(self.rows[0])
 
     @property
     def n_leaves(self) -> int:
@@ -110,7 +118,7 @@ class TreeFit(Fit):
     def frame(self) -> Table:
         """Every node, in the order of the printout."""
         outline, order = self.outline, self.outline.order
-        columns = {
+        columns: dict[str, Any] = {
             "var": [outline.variable(node) for node in order],
             "split": [outline.branch_text(node) for node in order],
             "n": self.rows[order],
@@ -166,7 +174,7 @@ class TreeFit(Fit):
             return 0
         if len(self.xerror) == 0:
             raise DiglotError(
-                "This tree was not cross-validated. Give `cp` as a number, or fit it again with `xval` of 2 or more."
+                "This tree was not cross-validated. Give `cp` as a number, or fit again with `xval` above 1."
             )
         least = self.xerror.min() + 1e-12
         if rule == "1se":
@@ -195,13 +203,18 @@ class TreeFit(Fit):
 
     def figure(
         self,
-        data: Data,
+        data: Data | None,
         features: tuple[str, ...] | None = None,
         which: Literal["tree", "cp", "importance", "regions"] | None = None,
     ) -> Figure:
         """The tree, its cp table, its importances or, given `features`, its predictions."""
-        if which == "regions" or (which is None and features is not None):
-            return super().figure(data, features)
-        return {"cp": diagram.cp_figure, "importance": diagram.importance_figure}.get(
-            which or "tree", diagram.tree_figure
-        )(self)
+        match which or ("tree" if features is None else "regions"):
+            case "tree":
+                return diagram.tree_figure(self)
+            case "cp":
+                return diagram.cp_figure(self)
+            case "importance":
+                return diagram.importance_figure(self)
+        if data is None:
+            raise DiglotError("This fit does not hold its training rows, so pass the data.")
+        return super().figure(data, features)

@@ -60,9 +60,10 @@ def grow(problem: Problem, samples: Sequence[Mask | None], progress: Progress) -
             break
         parents, tree = frontier.take(inner), level["tree"][inner]
         fanout = own.splits.branch_counts() if growth.id3 else np.full(len(inner), 2)
-        splitter.reserve(len(inner) * fanout.max() * (100 + 8 * problem.classes))
+        widest = int(fanout.max())
+        splitter.reserve(len(inner) * widest * (100 + 8 * problem.classes))
         own = replace(own, nodes=np.arange(len(inner)))
-        parts, majority = _send_rows(splitter, parents, own, fanout.max(), is_final[tree])
+        parts, majority = _send_rows(splitter, parents, own, widest, is_final[tree])
         found += [replace(part, nodes=first_node + inner[part.nodes]) for part in parts]
 
         first_child, parent = starts_of(fanout), np.repeat(inner, fanout)
@@ -104,19 +105,19 @@ def _describe(splitter: Splitter, start: Indices, stop: Indices) -> tuple[dict[s
     """New nodes, as leaves for the record and as the search reads them."""
     problem = splitter.problem
     frontier, value = splitter.summarise(start, stop)
-    label, risk, weight = np.zeros(len(start), np.intp), frontier.impurity, frontier.weight
-    if problem.classes:
-        weight = value @ (1 / problem.split_factor)
-        value, label, risk = problem.outcomes(value)
-    links = {"child": np.zeros(len(start), np.int32), "missing": np.full(len(start), -1, np.int16)}
-    return {
+    level: dict[str, Array] = {
         "rows": stop - start,
-        "weight": weight,
+        "weight": frontier.weight,
         "value": value,
-        "label": label,
-        "risk": risk,
-        **links,
-    }, frontier
+        "label": np.zeros(len(start), np.intp),
+        "risk": frontier.impurity,
+        "child": np.zeros(len(start), np.int32),
+        "missing": np.full(len(start), -1, np.int16),
+    }
+    if problem.classes:
+        level["weight"] = value @ (1 / problem.split_factor)
+        level["value"], level["label"], level["risk"] = problem.outcomes(value)
+    return level, frontier
 
 
 def _send_rows(

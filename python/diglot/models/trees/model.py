@@ -23,35 +23,21 @@ class Tree(Model):
 
     Factors are split into subsets of their levels, and missing values follow surrogate splits.
 
-    Parameters
-    ----------
-    algorithm
-        "cart" makes binary splits. "id3" classifies with one branch for each level of a factor, uses
-        no surrogates, and by default grows by information gain until its leaves are pure.
-    criterion
-        The impurity that chooses a classification tree's splits: "gini" (CART's default) or "entropy".
-    cp
-        A subtree is kept only if it lowers the error by more than this share of the root's error for
-        each leaf it adds. By default 0.01. A negative value, ID3's default, keeps every split.
-    min_split
-        The fewest rows in a node that is split. By default 20, or three times a given `min_bucket`;
+    algorithm: "cart" makes binary splits. "id3" classifies with one branch for each level of a factor,
+        uses no surrogates, and by default grows by information gain until its leaves are pure.
+    criterion: The impurity that chooses a classification tree's splits: "gini" (CART's default) or "entropy".
+    cp: A subtree is kept only if it lowers the error by more than this share of the root's error for each
+        leaf it adds. By default 0.01. A negative value, ID3's default, keeps every split.
+    min_split: The fewest rows in a node that is split. By default 20, or three times a given `min_bucket`;
         2 for ID3.
-    min_bucket
-        The fewest rows in a leaf. By default a third of `min_split`; 1 for ID3.
-    max_depth
-        The greatest depth of a node. The root is at depth 0.
-    max_surrogate
-        How many surrogates to keep for each split. With none, a missing value follows the majority.
-    xval
-        The number of folds that cross-validate the cp table, 0 for none, or each row's fold number.
-    prior
-        The probability of each class, by name or in level order. By default their weighted shares.
-    loss
-        The cost of each mistake: a row for each true class, and a column for each predicted one.
-    task
-        "classification" reads a numeric response as labels.
-    seed
-        Fixes the folds. The tree itself is not random.
+    min_bucket: The fewest rows in a leaf. By default a third of `min_split`; 1 for ID3.
+    max_depth: The greatest depth of a node. The root is at depth 0.
+    max_surrogate: How many surrogates to keep for each split. With none, missing values follow the majority.
+    xval: The number of folds that cross-validate the cp table, 0 for none, or each row's fold number.
+    prior: The probability of each class, by name or in level order. By default their weighted shares.
+    loss: The cost of each mistake: a row for each true class, and a column for each predicted one.
+    task: "classification" reads a numeric response as labels.
+    seed: Fixes the folds. The tree itself is not random.
     """
 
     algorithm: Literal["cart", "id3"] = "cart"
@@ -72,7 +58,7 @@ class Tree(Model):
     takes_weights = True
 
     def check(self) -> None:
-        require_range("cp", self.cp, at_least=-1, at_most=1e6)
+        require_range("cp", self.cp, at_least=-1)
         for name, least in (("min_split", 1), ("min_bucket", 1), ("max_depth", 0), ("max_surrogate", 0)):
             require_range(name, getattr(self, name), at_least=least, below=2**31)
         if isinstance(self.xval, int) and (self.xval < 0 or self.xval == 1):
@@ -122,8 +108,8 @@ class Tree(Model):
             return None, None
         if len(classes) > _MOST_CLASSES:
             raise DiglotError(
-                f"`{schema.response}` has {len(classes):,} classes, but a tree takes at most {_MOST_CLASSES:,}. "
-                "Merge the rare ones, or fit it as a number."
+                f"`{schema.response}` has {len(classes):,} classes, but a tree takes at most "
+                f"{_MOST_CLASSES:,}. Merge the rare ones, or fit it as a number."
             )
         prior = None if self.prior is None else per_class("prior", self.prior, classes.names)
         if prior is not None and (abs(prior.sum() - 1) > 1e-6 or not prior.all()):

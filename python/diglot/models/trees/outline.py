@@ -65,7 +65,7 @@ class Outline:
 
     @cached_property
     def number(self) -> list[int]:
-        """The children of i are 2i and 2i + 1, as in rpart. ID3 and very deep trees count in reading order."""
+        """The children of i are 2i and 2i + 1, as in rpart. ID3 and very deep trees count in order."""
         number = [1] * len(self.order)
         as_heap = self.numbered_as_heap and max(self.depth) <= _DEEPEST_HEAP
         for place, node in enumerate(self.order[1:], start=2):

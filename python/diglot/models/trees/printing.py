@@ -1,7 +1,7 @@
 """A tree in words: rpart's listing, a summary, rules, and the path of one row."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -140,11 +140,12 @@ def _verdict(fit: "TreeFit", node: int) -> str:
     if classes is None:
         return f"{fit.schema.response} = {format_number(fit.nodes.value[node, 0], 4)} ({rows})"
     label = fit.label[node]
-    return f"{fit.schema.response} = {classes.names[label]} ({rows}, probability {fit.nodes.value[node, label]:.2f})"
+    probability = fit.nodes.value[node, label]
+    return f"{fit.schema.response} = {classes.names[label]} ({rows}, probability {probability:.2f})"
 
 
 def _table(fit: "TreeFit", nodes: list[int], **texts: list[str]) -> Table:
-    columns = {**texts, "n": fit.rows[nodes], "yval": fit.answers(nodes)}
+    columns: dict[str, Any] = {**texts, "n": fit.rows[nodes], "yval": fit.answers(nodes)}
     if fit.schema.classes is not None:
         columns["prob"] = fit.nodes.value[nodes, fit.label[nodes]]
     return Table(columns, [str(fit.outline.number[node]) for node in nodes])

@@ -65,7 +65,7 @@ class Problem:
 
     @cached_property
     def level_counts(self) -> Indices:
-        """For each column that is split by its levels, how many it has; 0 for one that is cut like a number."""
+        """How many levels each column has; 0 for one that is cut like a number."""
         counts = np.zeros(self.X.shape[1], np.intp)
         for column, levels in enumerate(self.schema.levels):
             if levels and (

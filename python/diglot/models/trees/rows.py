@@ -22,7 +22,7 @@ def summarise(
     target: Vector,
     weight: Vector,
 ) -> None:
-    """Fill in `target` and `weight` as `search.py` reads them, and each node's statistics.
+    """Fill in `target` and `weight` as `gains.py` describes them, and each node's statistics.
 
     `sums` gets the weight of each class, if it has columns. `moments` gets the node's weight and,
     unless there are targets that are classes, its mean, sum of targets and sum of squares.

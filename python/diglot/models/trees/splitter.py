@@ -8,9 +8,11 @@ import numpy as np
 from ...messages import DiglotError
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.threads import parallel
-from . import columns, rows, search, surrogates
+from . import columns, gains, rows, surrogates
+from .cuts import search_cuts
 from .nodes import Splits, starts_of
 from .problem import Problem
+from .subsets import search_levels
 
 _TIE = 1e-12  # gains closer than this share of a node's impurity differ only by rounding
 _MOST_BYTES = 4e9
@@ -19,7 +21,7 @@ _NO_ROUTES = (np.empty(0, np.int32), np.empty(0, np.int16))
 
 @dataclass(frozen=True)
 class Frontier:
-    """Nodes waiting to be split: their slots, and their statistics as `search.py` reads them."""
+    """Nodes waiting to be split: their slots, and their statistics as the searches read them."""
 
     start: Indices
     stop: Indices
@@ -70,15 +72,15 @@ class Splitter:
         self.pieces = [piece for piece in numeric if len(piece)]
         self.pieces += [factors[group] for group in columns.column_groups(len(factors), 16 * n)]
         self.threaded = entries.size > 1 << 16
-        gini = search.TWO_CLASSES if problem.classes == 2 else search.GINI
+        gini = gains.TWO_CLASSES if problem.classes == 2 else gains.GINI
         self.criterion = (
-            search.ENTROPY if problem.growth.entropy else gini if problem.classes else search.SQUARES
+            gains.ENTROPY if problem.growth.entropy else gini if problem.classes else gains.SQUARES
         )
         self.bytes = 0
 
     def summarise(self, start: Indices, stop: Indices) -> tuple[Frontier, Matrix]:
         """The nodes in these ranges, and the weight of each class in each, or else its mean."""
-        problem, centred = self.problem, self.criterion <= search.TWO_CLASSES
+        problem, centred = self.problem, self.criterion <= gains.TWO_CLASSES
         sums, moments = np.zeros((len(start), problem.classes)), np.zeros((len(start), 4 if centred else 1))
         rows.summarise(
             self.origin,
@@ -106,15 +108,15 @@ class Splitter:
         shared = (floor, tie, self.target, self.weight, self.criterion, growth.min_bucket)
 
         def by_cuts(piece: Indices) -> None:
-            search.search_cuts(
+            search_cuts(
                 self.entries, piece, nodes.start, nodes.stop, nodes.totals, nodes.weight, *shared,
                 table.scores, table.cuts, table.flips,
             )  # fmt: skip
 
         def by_levels(column: Indices, node: Indices, route_start: Indices, routes: Indices) -> None:
-            search.search_levels(
+            search_levels(
                 self.entries, column, node, nodes.start, nodes.stop, nodes.totals.shape[1], *shared,
-                growth.id3, levels.max(), table.scores, route_start, routes,
+                growth.id3, int(levels.max()), table.scores, route_start, routes,
             )  # fmt: skip
 
         def every_level(column: Indices, node: Indices, route_start: Indices, routes: Indices) -> None:
@@ -126,11 +128,11 @@ class Splitter:
         node = np.flatnonzero(table.scores[column, everywhere] > -np.inf)
         if growth.id3:
             table.flips[:] = False
-        gain = np.maximum(table.scores[column[node], node], 0) * (1 + (self.criterion == search.TWO_CLASSES))
+        gain = np.maximum(table.scores[column[node], node], 0) * (1 + (self.criterion == gains.TWO_CLASSES))
         return self._found(table, column[node], node, gain, every_level if growth.id3 else by_levels)
 
     def best_surrogates(self, nodes: Frontier, own: Found, sides: Matrix, wanted: Mask) -> Found:
-        """For the `wanted` nodes, the splits that imitate their own better than the majority rule, best first."""
+        """For `wanted` nodes, the splits that imitate their own better than the majority, best first."""
         table, asked = _Candidates(len(self.entries), len(wanted)), np.flatnonzero(wanted)
         shared = (nodes.start, nodes.stop, self.vote, sides, table.scores)
 
@@ -185,7 +187,7 @@ class Splitter:
         )
 
     def reserve(self, size: int) -> None:
-        self.bytes += int(size)
+        self.bytes += size
         if self.bytes > _MOST_BYTES:
             raise DiglotError(
                 f"This tree would take over {_MOST_BYTES / 1e9:g} GB. Raise `cp` or `min_split`, lower "
@@ -210,13 +212,13 @@ class Splitter:
     ) -> Found:
         """The chosen candidates as splits. A factor's subset is found again, since few are ever needed."""
         cuts, lengths = table.cuts[column, node], self.problem.level_counts[column]
-        self.reserve(2 * lengths.sum())
+        self.reserve(2 * int(lengths.sum()))
         route_start = starts_of(lengths)
         routes, by_levels = np.full(route_start[-1], -1, np.int16), lengths > 0
         threshold, cut = np.zeros(len(column)), np.flatnonzero(lengths == 0)
         if len(routes):
             route(column[by_levels], node[by_levels], route_start[:-1][by_levels], routes)
-        slots = self.entries[column[cut], cuts[cut] - [[1], [0]]] & columns.SLOT
+        slots = self.entries[column[cut], cuts[cut] - np.array([[1], [0]])] & columns.SLOT
         below, above = self.problem.X[self.origin[slots], column[cut]]
         middle = below / 2 + above / 2
         threshold[cut] = np.where(middle > below, middle, above)  # neighbouring doubles have no midpoint

@@ -68,21 +68,35 @@ def imitate_by_levels(
     route_start: Indices,
     routes: Indices,
 ) -> None:
-    """The agreement of the factor columns[i] at nodes[i], each of whose levels goes the way most of it does."""
+    """The agreement of the factor columns[i] at nodes[i], each of whose levels goes the way most of it does.
+
+    As in rpart, a factor that sends fewer than two voting rows the wrong way is passed over.
+    """
     for pair in range(len(nodes)):
         node = nodes[pair]
         own = entries[columns[pair], start[node] : stop[node]]
         agreement = lead = cast = 0.0
+        astray = firsts = seconds = 0
+        overall = sides[node, 0] - sides[node, 1]  # among the rows that have a level, it settles a tied one
+        for i in range(len(own) - 1, -1, -1):
+            if own[i] >> 32 != MISSING:
+                break
+            overall -= vote[own[i] & SLOT]
         for i in range(len(own)):
-            level = own[i] >> 32
+            level, ballot = own[i] >> 32, vote[own[i] & SLOT]
             if level == MISSING:
                 break
-            lead += vote[own[i] & SLOT]
-            cast += np.abs(vote[own[i] & SLOT])
-            if i + 1 == len(own) or own[i + 1] >> 32 != level:
+            lead += ballot
+            cast += np.abs(ballot)
+            firsts += ballot > 0
+            seconds += ballot < 0
+            if cast > 0 and (i + 1 == len(own) or own[i + 1] >> 32 != level):
+                leaning = lead if np.abs(lead) > 1e-12 * cast else overall
                 agreement += (cast + np.abs(lead)) / 2
-                if len(routes) and cast > 0:
-                    leaning = lead if np.abs(lead) > 1e-12 * cast else sides[node, 0] - sides[node, 1]
+                astray += seconds if leaning > 0 else firsts
+                if len(routes):
                     routes[route_start[pair] + level] = leaning <= 0
                 lead = cast = 0.0
-        agreements[columns[pair], node] = agreement
+                firsts = seconds = 0
+        if astray >= 2:
+            agreements[columns[pair], node] = agreement

@@ -70,14 +70,14 @@ def _final_tree(problem: Problem, grown: Grown) -> TreeFit:
 
 
 def _merged(values: Vector) -> Vector:
-    """`values` with those that differ only by rounding made equal, so that they share a row of the cp table."""
+    """Values that differ only by rounding, made equal so that they share a row of the cp table."""
     distinct, position = np.unique(values, return_inverse=True)
     is_new = np.diff(distinct, prepend=-np.inf) > 1e-11 * np.abs(distinct)
     return distinct[is_new][is_new.cumsum() - 1][position]
 
 
 def _score(problem: Problem, grown: Grown, held_out: list[Mask], cps: Vector, changes: Matrix) -> None:
-    """Add the losses of each tree on its held-out rows, pruned to a value typical of each row of the table."""
+    """Add each tree's losses on its held-out rows, when pruned to a cp typical of each row of the table."""
     upper, lower = cps[:-1], cps[1:]
     between = np.where(lower < 0, (upper + lower) / 2, np.sqrt(np.abs(upper * lower)))
     typical = np.append(np.inf, between + 1e-11 * np.abs(between))

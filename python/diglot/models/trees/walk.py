@@ -17,24 +17,28 @@ from ...numeric.compiled import kernel
 if TYPE_CHECKING:
     from .nodes import Nodes
 
-# All that the usual step needs of a node, in a quarter of a cache line. `question` is twice the
-# column, plus one if flipped. A leaf leads to itself; a NaN `cut` asks for the general step.
+# All that the usual step needs of a node, in a quarter of a cache line. A leaf leads to itself, and a
+# NaN `cut` asks for the general step. `question` holds the column, above two flags: whether a row
+# may have further to go after this step, and whether the split is flipped.
 _STEP = np.dtype([("cut", np.float64), ("child", np.uint32), ("question", np.uint32)], align=True)
-_CACHED_CELLS = 1 << 12  # rows of X that stay in the first-level cache
+_FLIPPED, _GOES_ON, _FLAG_BITS = np.uint64(1), np.uint64(2), np.uint64(2)
 _SMALL_TREE = 1 << 11  # nodes
 
 
 def walker(nodes: "Nodes") -> Callable[[Matrix, Indices, Indices, Matrix], None]:
     """`_walk` with the trees filled in."""
-    splits, inner = nodes.splits, np.flatnonzero(~nodes.is_leaf)
-    own = nodes.split_start[inner]
+    splits, leaf = nodes.splits, nodes.is_leaf
+    inner = np.flatnonzero(~leaf)
+    own, child = nodes.split_start[inner], nodes.child[inner]
+    by_level = np.diff(splits.route_start)[own] > 0
+    goes_on = by_level | ~(leaf[child] & leaf[child + 1])
     steps = np.zeros(len(nodes), _STEP)
     steps["cut"], steps["child"] = np.inf, np.arange(len(nodes))
     # x > cut stands for x >= threshold, so that not even infinity gets past a leaf.
-    cuts = np.where(np.diff(splits.route_start), np.nan, np.nextafter(splits.threshold, -np.inf))
-    steps["cut"][inner], steps["child"][inner] = cuts[own], nodes.child[inner]
-    steps["question"][inner] = 2 * splits.column[own] + splits.flipped[own]
-    missing = np.where(nodes.is_leaf, -1, nodes.missing)
+    steps["cut"][inner] = np.where(by_level, np.nan, np.nextafter(splits.threshold[own], -np.inf))
+    steps["child"][inner] = child
+    steps["question"][inner] = 4 * splits.column[own].astype(np.int64) + 2 * goes_on + splits.flipped[own]
+    missing = np.where(leaf, -1, nodes.missing)
     arrays = (steps, nodes.value, missing, nodes.split_start, splits.column, splits.threshold, splits.flipped)
     given = zip((*arrays, splits.route_start, splits.routes), _TREE_TYPES, strict=True)
     return partial(_walk, *(np.ascontiguousarray(array, dtype) for array, (dtype, _) in given))
@@ -44,7 +48,7 @@ def _array(dtype: Any, dimensions: int, layout: str = "C", readonly: bool = True
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, layout, readonly=readonly)
 
 
-_TREE_TYPES = (
+_TREE_TYPES: tuple[tuple[Any, int], ...] = (
     (_STEP, 1), (np.float64, 2), (np.int16, 1), (np.int32, 1), (np.int32, 1), (np.float64, 1), (np.bool_, 1),
     (np.int32, 1), (np.int16, 1),
 )  # fmt: skip
@@ -74,30 +78,28 @@ def _walk(
     ends: Indices,
     totals: Matrix,
 ) -> None:
-    """Write where each row ends in the last tree, and add each tree's values to `totals` if it has columns."""
-    n, width, one = len(X), value.shape[1], np.uint64(1)
+    """Write where each row ends in the last tree, and add each tree's values to any columns of `totals`."""
+    n, width = len(X), value.shape[1]
     # Small trees stay in cache, so the rows should too. Large ones repay being read for more rows.
-    small = len(roots) == 1 or len(steps) <= _SMALL_TREE * len(roots)
-    block = max(_CACHED_CELLS // X.shape[1], 64) if small else 2048
-    moving = np.empty(min(block, n), np.uint32)
+    block = 64 if len(roots) == 1 or len(steps) <= _SMALL_TREE * len(roots) else 1024
+    moving, at = np.empty(min(block, n), np.uint32), np.empty(min(block, n), np.uint32)
     for start in range(0, n, block):
         stop, slot = min(start + block, n), 0
         for root in roots:
             count = np.uint64(stop - start)
             for place in range(count):
-                moving[place] = start + place
-                ends[np.uint64(start + place)] = root
+                moving[place], at[place] = start + place, root
             while count:
-                kept = np.uint64(0)
+                going = np.uint64(0)
                 for place in range(count):
-                    row = moving[place]
-                    node = np.uint64(ends[row])
+                    row, node = moving[place], np.uint64(at[place])
                     step = steps[node]
-                    x = X[row, np.uint64(step.question) >> one]
-                    reached = step.child + (np.uint64(x > step.cut) ^ (np.uint64(step.question) & one))
+                    question = np.uint64(step.question)
+                    x = X[row, question >> _FLAG_BITS]
+                    reached = step.child + (np.uint64(x > step.cut) ^ (question & _FLIPPED))
                     if np.isnan(x) | np.isnan(step.cut):
                         branch = -1
-                        for split in range(split_start[node], split_start[node + one]):
+                        for split in range(split_start[node], split_start[node + np.uint64(1)]):
                             x = X[row, column[split]]
                             first, levels = route_start[split], route_start[split + 1] - route_start[split]
                             if levels == 0 and not np.isnan(x):
@@ -109,10 +111,19 @@ def _walk(
                         if branch < 0:
                             branch = missing[node]
                         reached = node if branch < 0 else step.child + np.uint64(branch)
-                    ends[row] = reached
-                    moving[kept] = row
-                    kept += np.uint64(reached != node)
-                count = kept
+                        question = np.uint64(0) if branch < 0 else question
+                    at[place] = reached
+                    going += question & _GOES_ON
+                # Rows that have arrived idle at their leaves until enough have to be worth removing.
+                if 3 * (going // _GOES_ON) < 2 * count:
+                    kept = np.uint64(0)
+                    for place in range(count):
+                        ends[moving[place]] = at[place]
+                    for place in range(count if going else kept):
+                        row, node = moving[place], np.uint64(at[place])
+                        moving[kept], at[kept] = row, node
+                        kept += np.uint64(steps[node].child != node)
+                    count = kept
             if totals.shape[1]:
                 for j in range(width):
                     for i in range(np.uint64(start), np.uint64(stop)):

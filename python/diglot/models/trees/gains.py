@@ -1,0 +1,58 @@
+"""What a split gains, for the searches in `cuts.py` and `subsets.py`.
+
+Their `target` and `weight` are by slot, and `weight` is empty when all are 1. Under SQUARES and TWO_CLASSES
+a target is weight * (y - the node's mean) and a node has one total; otherwise it is the row's class,
+and a node's totals are the weights of its classes. A gain counts the rows where the column is observed.
+It must beat the best so far by the node's `tie`, so that rounding never decides: the first split wins.
+"""
+
+import numpy as np
+
+from ...numeric.arrays import Vector
+from ...numeric.compiled import kernel
+
+SQUARES, TWO_CLASSES, GINI, ENTROPY = range(4)  # TWO_CLASSES is Gini, as the squares of a 0/1 response
+
+
+@kernel(forceinline=True)
+def split_gain(left: Vector, below: float, total: Vector, whole: float, entropy: bool, bar: float) -> float:
+    """The fall in weight * impurity when `left`, of weight `below`, is split from `total`.
+
+    It is -inf if a side has no weight, or if a cheap bound shows that it cannot exceed `bar`.
+    """
+    above, share, gain = whole - below, below / whole, 0.0
+    if not min(below, above) > 1e-14 * whole:
+        return -np.inf
+    if not entropy:
+        for k in range(len(total)):
+            gain += (left[k] - share * total[k]) ** 2
+        return gain / (share * above)
+    for bounding in (True, False):
+        gain = 0.0
+        for k in range(len(total)):
+            gain += _surprise(left[k], share * total[k], bounding)
+            gain += _surprise(total[k] - left[k], above / whole * total[k], bounding)
+        if gain <= bar:
+            return -np.inf
+    return gain
+
+
+@kernel
+def _surprise(seen: float, expected: float, bounding: bool) -> float:
+    """seen * log(seen / expected); or a close upper bound, from log x <= (x - 1)(x + 5) / (4x + 2)."""
+    if seen <= 0 or expected <= 0:
+        return 0.0
+    if bounding:
+        return seen * (seen - expected) * (seen + 5 * expected) / (expected * (4 * seen + 2 * expected))
+    return seen * np.log(seen / expected)
+
+
+@kernel
+def is_higher(left: Vector, share: float, total: Vector) -> bool:
+    """Whether `left` has the higher mean response or mean class, and so belongs on the right."""
+    lean = size = 0.0
+    for k in range(len(total)):
+        score = k if len(total) > 1 else 1
+        lean += score * (left[k] - share * total[k])
+        size += score * abs(left[k])
+    return lean >= -1e-13 * size
