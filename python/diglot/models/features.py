@@ -54,35 +54,51 @@ class Feature:
 
 
 def features_of(schema: Schema, X: Matrix) -> list[Feature]:
-    features = []
+    features, factors = [], dict(zip(schema.factor_terms, schema.factor_levels, strict=False))
     for index, (term, columns) in enumerate(schema.term_columns().items()):
         levels = schema.levels_of(columns[0]) if len(columns) == 1 else None
         if levels is not None:
             features.append(Feature(term, columns, levels.names, np.arange(float(len(levels)))[:, None]))
-        elif index in schema.factor_terms and len(columns):
-            features.append(_encoded_factor(term, columns, schema, X))
+        elif index in factors and len(columns):
+            linear_first = schema.columns[columns[0]] == f"{term}.L"
+            features.append(_encoded_factor(term, columns, factors[index].names, linear_first, X))
         else:
             features += [Feature(schema.columns[column], np.array([column])) for column in columns]
     return features
 
 
-def _encoded_factor(term: str, columns: Indices, schema: Schema, X: Matrix) -> Feature:
-    """A factor's levels are its distinct rows. An indicator names its own; other contrasts name none."""
+def _encoded_factor(
+    term: str, columns: Indices, levels: tuple[str, ...], linear_first: bool, X: Matrix
+) -> Feature:
+    """A factor's levels are its distinct rows. Indicators and polynomial contrasts tell which is which."""
     values = X[:, columns]
-    values = np.unique(values[~np.isnan(values).any(axis=1)], axis=0)
-    values = values[np.lexsort(values.T)]
-    if not (np.isin(values, (0, 1)).all() and (values.sum(axis=1) <= 1).all()):
-        return Feature(term, columns, tuple(f"level {i + 1}" for i in range(len(values))), values)
-    names = [schema.columns[column].removeprefix(term) for column in columns]
-    return Feature(
-        term, columns, tuple(names[v.argmax()] if v.any() else "(baseline)" for v in values), values
-    )
+    values = np.unique(values[~np.isnan(values).any(axis=1)], axis=0)  # in order of the first column
+    names = tuple(f"level {i + 1}" for i in range(len(values)))
+    if np.isin(values, (0, 1)).all() and (values.sum(axis=1) <= 1).all():
+        baseline = len(levels) - len(columns)
+        codes = (values @ (baseline + np.arange(len(columns)))).astype(np.intp)
+        if baseline in (0, 1):
+            values, names = values[codes.argsort()], tuple(levels[code] for code in np.sort(codes))
+    elif linear_first and len(values) == len(levels):
+        names = levels
+    return Feature(term, columns, names, values)
+
+
+def product_columns(schema: Schema, X: Matrix) -> dict[int, list[int]]:
+    """Each interaction column, such as a:b, with the columns whose product it is."""
+    position, products = {name: j for j, name in enumerate(schema.columns)}, {}
+    for name, column in position.items():
+        if ":" in name and all(part in position for part in name.split(":")):
+            parts = [position[part] for part in name.split(":")]
+            if np.allclose(X[:, parts].prod(axis=1), X[:, column], atol=0, equal_nan=True):
+                products[column] = parts
+    return products
 
 
 def polynomial_columns(X: Matrix, places: Matrix, new_places: Matrix) -> dict[int, Vector]:
     """The columns of X that are exact polynomials of the two columns of `places`, at `new_places`.
 
-    These are terms such as I(a^2) and a:b, which must move when a and b do.
+    These are terms such as I(a^2) and poly(b, 3), which must move when a and b do.
     """
     complete = ~np.isnan(places).any(axis=1)
     X, places = X[complete], places[complete]

@@ -17,7 +17,7 @@ from ..numeric.arrays import Array, Indices, Matrix, Vector
 from ..output.figure import GREY, PALETTE, Figure, Layer, Line, Marker, Panel, Points, Regions, padded_range
 from .base import Fit
 from .data import Data
-from .features import Feature, features_of, polynomial_columns
+from .features import Feature, features_of, polynomial_columns, product_columns
 
 MOST_POINTS = 3000  # more only hide the regions, and each other
 _CELLS = 200  # along a numeric axis
@@ -134,18 +134,29 @@ def choose_plane(fit: Fit, data: Data, features: tuple[str, ...] | None = None) 
     x, y, *_ = *(feature.cells(shown.X, count) for feature in chosen), np.zeros(1)
     cells = np.column_stack([np.repeat(x, len(y)), np.tile(y, len(x))])
 
-    X = np.empty((len(cells), data.X.shape[1]))
-    for feature in every:
-        X[:, feature.columns] = feature.typical(shown.X)
-    numeric = {feature.columns[0] for feature in every if feature.level_values is None}
+    X, holds_others = _grid_rows(shown, every, chosen, cells)
+    return Plane(fit, shown, len(data), chosen, x, y, Data(fit.schema, X), holds_others)
+
+
+def _grid_rows(
+    shown: Data, every: list[Feature], chosen: tuple[Feature, ...], cells: Matrix
+) -> tuple[Matrix, bool]:
+    """A row of X for each cell, and whether any column is held. Terms follow what they are made of."""
+    X, held = np.empty((len(cells), shown.X.shape[1])), set(range(shown.X.shape[1]))
     polynomials = polynomial_columns(shown.X, _places(chosen, shown.X), cells)
-    following = {column: values for column, values in polynomials.items() if column in numeric}
-    for column, values in following.items():
-        X[:, column] = values
+    for feature in every:
+        if feature.level_values is None and (column := feature.columns[0]) in polynomials:
+            X[:, column] = polynomials[column]
+            held.remove(column)
+        else:
+            X[:, feature.columns] = feature.typical(shown.X)
+    on_axes = {column for feature in chosen for column in feature.columns}
     for feature, along in zip(chosen, cells.T, strict=False):
         X[:, feature.columns] = feature.encode(along)
-    moving = {*following, *(column for feature in chosen for column in feature.columns)}
-    return Plane(fit, shown, len(data), chosen, x, y, Data(fit.schema, X), len(moving) < X.shape[1])
+    products = product_columns(shown.schema, shown.X)
+    for column in products.keys() - on_axes:
+        X[:, column] = X[:, products[column]].prod(axis=1)
+    return X, bool(held - on_axes - products.keys())
 
 
 def _places(features: tuple[Feature, ...], X: Matrix) -> Matrix:
@@ -153,7 +164,9 @@ def _places(features: tuple[Feature, ...], X: Matrix) -> Matrix:
 
 
 def _default_features(every: list[Feature], X: Matrix) -> tuple[Feature, ...]:
-    first, *others = sorted(every, key=lambda feature: feature.level_values is not None)
+    first, *others = sorted(
+        every, key=lambda feature: (":" in feature.name, feature.level_values is not None)
+    )
     places = _places((first,), X)
     following = polynomial_columns(X, places, places[:1])
     return (first, *[feature for feature in others if feature.columns[0] not in following][:1])

@@ -47,8 +47,9 @@ def posteriors(log_joint: Matrix) -> Matrix:
     return joint.T
 
 
-def _likeliest(log_joint: Matrix) -> Indices:
-    return np.where(np.isfinite(log_joint.max(axis=0)), log_joint.argmax(axis=0), -1)
+def likeliest(scores: Matrix) -> Indices:
+    """The best class in each column of (K, n); the first, if there is a tie."""
+    return np.where(np.isfinite(scores.max(axis=0)), scores.argmax(axis=0), -1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +94,7 @@ class GaussianFit(Fit):
         return self.by_piece(data, lambda rows: self.log_joint(rows.X).T)
 
     def classify(self, data: Data) -> Indices:
-        return self.by_piece(data, lambda rows: _likeliest(self.log_joint(rows.X)))
+        return self.by_piece(data, lambda rows: likeliest(self.log_joint(rows.X)))
 
     @property
     def counts(self) -> Named:

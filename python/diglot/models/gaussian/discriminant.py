@@ -8,12 +8,11 @@ import numpy as np
 
 from ...messages import DiglotError, counted, warn
 from ...numeric.arrays import Indices, Mask, Matrix, Vector
-from ...numeric.threads import serial_blas
-from ...output.values import Named, PerRow
+from ...output.values import Labels, Named, PerRow
 from ..base import Model
-from ..data import Data, Schema, Source
+from ..data import Data, Schema
 from ..options import require_range
-from .classifier import GaussianFit, Prior, column_names, posteriors
+from .classifier import GaussianFit, Prior, column_names, likeliest, posteriors
 from .statistics import ClassMoments, class_moments, is_rounding
 
 Method = Literal["moment", "mle"]
@@ -37,13 +36,6 @@ class Discriminant(Model):
     @property
     def out_of_core(self) -> bool:
         return True
-
-    def solve(self, data: Source) -> "DiscriminantFit":
-        with serial_blas:  # LAPACK's rounding depends on its threads, which then spin and slow ours
-            return self.estimate(data)
-
-    @abstractmethod
-    def estimate(self, data: Source) -> "DiscriminantFit": ...
 
 
 def class_divisors(counts: Indices, method: Method) -> Indices:
@@ -83,8 +75,8 @@ class DiscriminantFit(GaussianFit):
     def log_likelihoods_without(self, X: Matrix, y: Indices) -> Matrix:
         """As `log_likelihoods`, each row under the fit without it; NaN where there is no such fit."""
 
-    def leave_one_out(self, data: Data) -> PerRow:
-        """Each training row's posteriors under the fit to all the others, in closed form.
+    def leave_one_out(self, data: Data, type: Literal["response", "class", "prob"] | None = None) -> PerRow:
+        """Each training row's class, or posteriors, under the fit to all the others, in closed form.
 
         The priors stay as fitted, as with CV = TRUE in MASS, and so does the scatter that `shrinkage` adds.
         """
@@ -95,12 +87,14 @@ class DiscriminantFit(GaussianFit):
         found = self.by_piece(rows, self._posteriors_without)
         if lost := int(np.isnan(found[:, 0]).sum()):
             warn(
-                f"Posteriors are missing for {counted(lost, 'row')} without which the model cannot be "
+                f"The result is missing for {counted(lost, 'row')} without which the model cannot be "
                 "fitted, because a class would be too small or a covariance singular."
             )
         result = np.full((len(data), len(self.classes)), np.nan)
         result[slice(None) if gaps is None else ~gaps] = found
-        return PerRow(Named(result, columns=self.classes.names))
+        if type == "prob":
+            return PerRow(Named(result, columns=self.classes.names))
+        return PerRow(Labels(likeliest(result.T), self.classes))
 
     def _was_fitted_to(self, rows: Data) -> bool:
         if rows.y is None or len(rows) != self.class_counts.sum():

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...messages import DiglotError, warn
 from ...numeric.arrays import Array, Indices, Matrix, Vector
+from ...numeric.threads import serial_blas
 from ...output.report import Report, grid
 from ...output.values import Named, PerRow
 from ..data import Data, Schema, Source
@@ -40,7 +41,11 @@ class LinearDiscriminant(Discriminant):
         super().check()
         require_range("tol", self.tol, at_least=1e-7, below=1)  # smaller is lost in the covariance's rounding
 
-    def estimate(self, data: Source) -> "LinearDiscriminantFit":
+    def solve(self, data: Source) -> "LinearDiscriminantFit":
+        with serial_blas:  # LAPACK's rounding depends on its number of threads
+            return self._estimate(data)
+
+    def _estimate(self, data: Source) -> "LinearDiscriminantFit":
         moments, schema = class_moments(data, "pooled"), data.schema
         priors = class_priors(self.prior, moments.rows, schema)
         varying = varying_columns(moments, moments.scatter, schema)

@@ -37,6 +37,7 @@ class NaiveBayes(Model):
 
     tasks = ("classification",)
     encoding = "codes"
+    skips_unseen_levels = True
     keeps_missing = True
 
     def check(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...messages import DiglotError, counted, listed, warn
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
+from ...numeric.threads import serial_blas
 from ...output.report import Report, grid
 from ...output.values import Named
 from ..data import Data, Schema, Source
@@ -35,7 +36,11 @@ class QuadraticDiscriminant(Discriminant):
         a class may have fewer rows than there are columns.
     """
 
-    def estimate(self, data: Source) -> "QuadraticDiscriminantFit":
+    def solve(self, data: Source) -> "QuadraticDiscriminantFit":
+        with serial_blas:  # LAPACK's rounding depends on its number of threads
+            return self._estimate(data)
+
+    def _estimate(self, data: Source) -> "QuadraticDiscriminantFit":
         moments, schema = class_moments(data, "separate"), data.schema
         priors = class_priors(self.prior, moments.rows, schema)
         used = self._usable_columns(moments, schema)

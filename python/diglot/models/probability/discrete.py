@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from ...numeric.arrays import Array, Vector
 from ...output.report import Report, grid
 from ...output.values import Named, Table
 from .variables import positions, remaining, require_distinct
+
+
+def level_name(level: Any) -> str:
+    """As R prints it, so that True finds "TRUE" and 4.0 finds "4"."""
+    if isinstance(level, bool | np.bool_):
+        return str(level).upper()
+    return f"{level:.15g}" if isinstance(level, float) else str(level)
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,8 @@ class Joint:
         summed = np.einsum(self.probabilities, range(len(self.levels)), kept)
         return Joint(summed, {name: self.levels[name] for name in variables})
 
-    def conditional(self, given: dict[str, str]) -> "Joint":
+    def conditional(self, given: dict[str, Any]) -> "Joint":
+        given = {name: level_name(level) for name, level in given.items()}
         names = list(self.levels)
         free = [names[j] for j in remaining(positions(list(given), names), names)]
         for name, level in given.items():

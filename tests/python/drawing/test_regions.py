@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import diglot as dg
+from diglot.models.data import Data, Schema
+from diglot.models.regions import MOST_POINTS, observed_against_fitted
+from diglot.models.table import configure
+from diglot.output.figure import Points
+
+
+@pytest.fixture
+def data():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(300, 3)), columns=["a", "b", "c"])
+    frame["g"] = pd.Categorical(
+        random.choice(["low", "mid", "high"], 300, p=[0.2, 0.6, 0.2]), ["low", "mid", "high"]
+    )
+    frame["o"] = frame["g"].cat.as_ordered()
+    score = frame["a"] ** 2 + frame["b"] + frame["c"] + frame["g"].cat.codes + random.normal(size=300)
+    return frame.assign(y=np.where(score > 2, "yes", "no"))
+
+
+def panel_of(fit, features=None):
+    return fit._call("figure", features=features).panels[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "features", "axes", "holds"),
+    [
+        (dg.lda, "y ~ a + b", None, ("a", "b"), False),
+        (dg.lda, "y ~ g + a + b + c", None, ("a", "b"), True),
+        (dg.lda, "y ~ a + I(a^2) + b + a:b", None, ("a", "b"), False),
+        (dg.lda, "y ~ b + a * c", None, ("b", "a"), True),
+        (dg.lda, "y ~ a * g", None, ("a", "g"), False),
+        (dg.lda, "y ~ a + b + o", ["o", "b"], ("o", "b"), True),
+        (dg.qda, "y ~ b", None, ("b", ""), False),
+        (dg.naive_bayes, "y ~ a + b + g", ["b", "g"], ("b", "g"), True),
+        (dg.naive_bayes, "y ~ g", None, ("g", ""), False),
+    ],
+)
+def test_each_cell_is_the_prediction_there(data, model, formula, features, axes, holds):
+    fit = model(formula, data)
+    panel = panel_of(fit, features)
+    regions = panel.layers[0]
+    across, up = (panel.x_names or regions.x), (panel.y_names or regions.y)
+    typical = {**data[["a", "b", "c"]].median(), "g": "mid", "o": "mid"}
+    cells = pd.DataFrame({**typical, axes[0]: np.repeat(across, len(up)), axes[1]: np.tile(up, len(across))})
+
+    assert (panel.x_label, panel.y_label) == axes
+    assert ("held at" in panel.title) == holds
+    assert list(np.array(["no", "yes"])[regions.codes.ravel()]) == list(fit.predict(cells))
+
+
+def test_rows_with_missing_values_are_left_off_the_plot(data):
+    data.loc[:9, "a"] = data.loc[5:19, "g"] = np.nan
+    panel = panel_of(dg.naive_bayes("y ~ a + g + b", data), ["a", "g"])
+
+    assert (
+        sum(np.isfinite(layer.x + layer.y).sum() for layer in panel.layers if isinstance(layer, Points))
+        == 280
+    )
+
+
+def test_large_data_is_sampled_without_losing_a_rare_class():
+    X = np.random.default_rng(0).normal(size=(200_000, 2))
+    y = np.where(np.arange(len(X)) == 77, "rare", np.where(X[:, 0] > 0, "right", "left"))
+    panel = panel_of(dg.lda(X, y))
+    sizes = {layer.label: len(layer.x) for layer in panel.layers if isinstance(layer, Points)}
+
+    assert sizes["rare"] == 1
+    assert sum(sizes.values()) <= MOST_POINTS + 3
+    assert "of 200,000 rows" in panel.title
+
+
+def test_a_regression_shows_observed_against_fitted():
+    data = Data(Schema(("x",)), np.arange(4.0)[:, None], np.array([0.0, 2, 1, 3]))
+    points = observed_against_fitted(configure("lm", {}).solve(data), data).layers[-1]
+
+    np.testing.assert_allclose([points.x, points.y], [[0.3, 1.1, 1.9, 2.7], data.y])
+
+
+@pytest.mark.parametrize(
+    ("features", "message"),
+    [
+        (["a", "z"], "names `z`, but the model has `a`"),
+        (["a", "a"], "two different"),
+        (list("abc"), "two different"),
+    ],
+)
+def test_bad_features_are_named(data, features, message):
+    with pytest.raises(dg.DiglotError, match=message):
+        dg.lda("y ~ a + b + c", data).plot(features=features)

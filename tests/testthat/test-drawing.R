@@ -1,0 +1,40 @@
+# The lines of an uncompressed PDF, in which text and colours can be read.
+drawn <- function(code) {
+  path <- withr::local_tempfile(fileext = ".pdf")
+  withr::with_pdf(path, code, compress = FALSE, useKerning = FALSE)
+  readLines(path, warn = FALSE, encoding = "latin1")
+}
+
+shows <- function(page, text) any(grepl(paste0("(", text, ") Tj"), page, fixed = TRUE, useBytes = TRUE))
+
+test_that("decision regions have labelled axes, a legend and a note on the other columns", {
+  page <- drawn(plot(dg_qda(Species ~ ., iris), features = c("Petal.Width", "Sepal.Length")))
+
+  for (text in c("Petal.Width", "Sepal.Length", "virginica", "95% ellipse")) expect_true(shows(page, text))
+  expect_true(shows(page, "Others held at their median or commonest level"))
+})
+
+test_that("a factor's axis names its levels", {
+  page <- drawn(plot(dg_lda(wool ~ breaks + tension, warpbreaks)))
+
+  for (level in levels(warpbreaks$tension)) expect_true(shows(page, level))
+})
+
+test_that("drawing leaves the graphical settings as they were", {
+  panel <- on_gaussian(dg_gaussian(0, 1), "figure")$panels
+  drawn({
+    par(mfrow = c(2, 2), mar = c(1, 2, 3, 4), cex = 0.7)
+    before <- par("mfrow", "mar", "mgp", "tcl", "cex", "xpd")
+    draw_figure(list(panels = c(panel, panel), rows = 1, columns = 2))
+    expect_identical(par(names(before)), before)
+  })
+})
+
+test_that("single panels take their places in the user's layout", {
+  drawn({
+    par(mfrow = c(1, 2))
+    plot(dg_gaussian(0, 1))
+    plot(dg_lda(Species ~ Sepal.Width, iris))
+    expect_identical(par("mfg"), c(1L, 2L, 1L, 2L))
+  })
+})
