@@ -69,7 +69,9 @@ class Cells(Index):
         for block in spans(members.stop - members.start, _BLOCK):
             sketches = self.sketches[members][block]
             offsets = sketches[:, :-1]
-            np.subtract(self._project(self.points[self.order[members][block]]), self.centres[cell], out=offsets)
+            np.subtract(
+                self._project(self.points[self.order[members][block]]), self.centres[cell], out=offsets
+            )
             lengths = np.einsum("ij,ij->i", offsets, offsets)
             sketches[:, -1] = np.where(lengths < 1e30, lengths * (1 - self.rounding), np.nan)
             extent = (offsets @ directions.T).max(axis=0) + self.rounding * np.sqrt(lengths.max()) + 1e-18

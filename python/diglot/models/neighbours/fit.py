@@ -1,29 +1,33 @@
 """A fitted `knn`: the training rows, and what can be asked of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ...messages import DiglotError, counted
+from ...messages import DiglotError, counted, listed
 from ...numeric.arrays import Array, Indices, Matrix, Vector
+from ...output.figure import GREY, Figure, Line, Panel, Points, Rule
 from ...output.report import Report, facts
+from ...output.values import Labels, Named, PerRow, Positions, Table
 from ..base import Fit
 from ..data import Data
-from .metrics import Space
+from .metrics import LARGEST, Space, require_square
 
 if TYPE_CHECKING:
     from .search import Neighbourhoods, Search
     from .vote import Voters
 
 # Squared distances within these factors of the k-th are tied with it. The first is class::knn's rule.
-# FNN has none, so a regression allows for rounding alone, and agrees with FNN wherever that has one answer.
+# FNN has none, so a regression allows for rounding alone, and agrees with FNN where that has one answer.
 _TIED_IN_VOTES, _TIED_IN_MEANS = 1 + 1e-4, 1 + 1e-10
 
 
 def require_k(name: str, k: int, rows: int, kind: str = "training row") -> None:
+    if rows == 0:
+        raise DiglotError("Leaving one row out needs at least two rows, and there is only one.")
     if not 1 <= k <= rows:
         raise DiglotError(
             f"`{name}` is {k:,}, but there {'is' if rows == 1 else 'are'} {counted(rows, 'complete ' + kind)}. "
@@ -39,19 +43,58 @@ class NeighboursFit(Fit):
     k: int
     weighting: Literal["uniform", "distance"]
     use_all: bool
+    numbers: Indices | None = None  # (n,) positions among the rows that the user gave, if some were dropped
 
     title = "Nearest neighbours"
     exposed = ("k",)
 
+    def numbered(self, kept: Indices) -> "NeighboursFit":
+        return replace(self, numbers=kept)
+
+    def validate(self) -> None:
+        n, p, classes = self.y.size, len(self.schema.columns), self.schema.classes
+        width = self.points.shape[-1] if self.points.ndim == 2 else -1
+        precomputed = self.space.metric == "precomputed"
+        sound = (
+            self.y.shape == (n,)
+            and self.points.shape == (n, width)
+            and 1 <= self.k <= n
+            and (p == n if precomputed else width > 0)
+            and self.space.fits(p, p if precomputed else width)
+            and max(self.points.max(initial=0), -self.points.min(initial=0)) <= LARGEST
+            and (self.numbers is None or self.numbers.shape == (n,))
+            and self.y.dtype.kind == ("f" if classes is None else "i")
+            and (
+                np.isfinite(self.y).all()
+                if classes is None
+                else 0 <= self.y.min() <= self.y.max() < len(classes)
+            )
+        )
+        if not sound:
+            raise DiglotError(
+                "The training rows, their responses and the metric do not agree with each other."
+            )
+
     def describe(self) -> Report:
-        return Report([facts(neighbours=str(self.k))])
+        space, classes = self.space, self.schema.classes
+        metric: str = space.metric if isinstance(space.metric, str) else "the given function"
+        outcome = (
+            f"mean of `{self.schema.response}`" if classes is None else f"vote among {listed(classes.names)}"
+        )
+        metric += f" with p = {space.p:g}" if space.p else ""
+        lines = facts(
+            neighbours=f"{self.k:,}{', and any tied with the last' * self.use_all}",
+            metric=f"{metric}{', standardized' * (space.scale is not None)}",
+            prediction=f"{outcome}{', weighted by 1 / distance' * (self.weighting == 'distance')}",
+        )
+        return Report([lines])
 
     @cached_property
     def search(self) -> "Search":
         from .search import Search
 
         labels = np.zeros(len(self.y), np.intp) if self.schema.classes is None else self.y.astype(np.intp)
-        return Search(self.space, np.require(self.points, np.float64, "CW"), labels)
+        return Search(self.space, np.require(self.points, requirements=("C", "A", "W")), labels)
 
     @cached_property
     def voters(self) -> "Voters":
@@ -81,7 +124,86 @@ class NeighboursFit(Fit):
         predictions = self._predictions(self.space.place(data.X), increasing, probabilities)
         return predictions if np.array_equal(increasing, ks) else predictions[:, positions]
 
-    def _predictions(self, queries: Matrix, ks: Indices, probabilities: bool, leave_out: bool = False) -> Array:
+    def neighbours(self, data: Data, k: int | None = None) -> dict[str, Any]:
+        """Each row's k nearest training rows, nearest first and then earliest first, and their distances."""
+        k = self.k if k is None else k
+        require_k("k", k, len(self.y))
+        data.missing_rows()  # refuses infinite values
+        distances, rows = np.full((len(data), k), np.nan), np.full((len(data), k), -1)
+
+        def note(found: "Neighbourhoods") -> None:
+            distances[found.queries], nearest = self.search.first_rows(found, k)
+            rows[found.queries] = nearest if self.numbers is None else self.numbers[nearest]
+
+        self.search.visit(self.space.place(data.X), k, 1.0, note)
+        return {"rows": Positions(rows), "distances": distances}
+
+    def leave_one_out(self, data: Data, type: Literal["response", "class", "prob"] | None = None) -> PerRow:
+        """Each training row's prediction from all the others, as class::knn.cv gives."""
+        require_k("k", self.k, len(self.y) - 1, "other row")
+        predictions = self._predictions(self._own_queries(data), np.array([self.k]), type == "prob", True)[
+            :, 0
+        ]
+        if type == "prob":
+            return PerRow(Named(predictions, columns=self.classes.names))
+        numeric = self.schema.classes is None and type != "class"
+        return PerRow(predictions if numeric else Labels(predictions, self.classes))
+
+    def error_by_k(self, data: Data | None, max_k: int | None = None) -> Table:
+        """The leave-one-out error rate, or mean squared error, of every k up to `max_k`, from one search."""
+        max_k = min(max(2 * self.k, 25), max(len(self.y) - 1, 1)) if max_k is None else max_k
+        require_k("max_k", max_k, len(self.y) - 1, "other row")
+
+        def losses(rows: Indices, predictions: Array) -> Vector:
+            errors = predictions - self.y[rows, None]
+            return np.sum(errors**2 if self.schema.classes is None else errors != 0, axis=0)
+
+        ks = np.arange(1, max_k + 1)
+        total = np.sum(self._poll(self._own_queries(data), ks, False, True, losses), axis=0)
+        return Table({"k": ks, "error": total / len(self.y)})
+
+    def figure(
+        self,
+        data: Data | None,
+        features: tuple[str, ...] | None = None,
+        which: Literal["fit", "error"] | None = None,
+        max_k: int | None = None,
+    ) -> Figure:
+        """The usual plot; or the leave-one-out error against k, the default where regions cannot be drawn."""
+        drawable = isinstance(self.space.metric, str) and self.space.metric != "precomputed"
+        if which == "fit" or (which is None and max_k is None and (drawable or features)):
+            if data is None:
+                raise DiglotError("This fit does not hold its training rows, so pass the data.")
+            return super().figure(data, features)
+        ks, errors = (
+            np.array(column, np.float64) for column in self.error_by_k(data, max_k).columns.values()
+        )
+        least = [errors.argmin()]
+        best = Points(ks[least], errors[least], "ring", 2.0, colour=1, label=f"least, at k = {least[0] + 1}")
+        layers = [
+            Rule("x", self.k, colour=GREY, label="this fit"),
+            Line(ks, errors),
+            Points(ks, errors),
+            best,
+        ]
+        y_label = "Mean squared error" if self.schema.classes is None else "Error rate"
+        return Figure([Panel(layers, "k", y_label, "Leave-one-out error")])
+
+    def _own_queries(self, data: Data | None) -> Matrix:
+        if self.space.metric != "precomputed":
+            if data is not None and not np.array_equal(self.space.place(data.X), self.points):
+                raise DiglotError("Leaving one row out needs exactly the rows that were fitted.")
+            return np.require(self.points, requirements=("C", "A", "W"))
+        if data is None:
+            raise DiglotError(
+                "This fit does not hold the distances between its training rows, so pass the data."
+            )
+        require_square(data.X)
+        return self.space.place(data.X)
+
+    def _predictions(
+        self, queries: Matrix, ks: Indices, probabilities: bool, leave_out: bool = False
+    ) -> Array:
         shape = (len(queries), len(ks), len(self.classes)) if probabilities else (len(queries), len(ks))
         result = np.full(shape, np.nan if probabilities or self.schema.classes is None else -1)
         self._poll(queries, ks, probabilities, leave_out, result.__setitem__)
@@ -97,7 +219,9 @@ class NeighboursFit(Fit):
     ) -> list[Any]:
         """`use` of each batch of queries and its predictions. With `leave_out` query i is training row i."""
         search, voters, wanted = self.search, self.voters, int(ks[-1]) + leave_out
-        voter_of_row = (search.groups.of_row if self.use_all else np.arange(len(self.y))) if leave_out else None
+        voter_of_row = (
+            (search.groups.of_row if self.use_all else np.arange(len(self.y))) if leave_out else None
+        )
 
         def vote(found: "Neighbourhoods") -> Any:
             rows = found.queries

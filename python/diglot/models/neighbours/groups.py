@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import isqrt
 
 import numpy as np
 
@@ -17,11 +18,11 @@ class Groups:
     """Group g is rows[starts[g] : starts[g + 1]], in increasing order."""
 
     rows: Indices
-    starts: Indices
+    sizes: Indices
 
     @cached_property
-    def sizes(self) -> Indices:
-        return np.diff(self.starts)
+    def starts(self) -> Indices:
+        return np.append(0, self.sizes.cumsum())
 
     @cached_property
     def of_row(self) -> Indices:
@@ -31,8 +32,17 @@ class Groups:
 
     def means(self, values: Array) -> Array:
         if len(self.sizes) == len(self.rows):
-            return values[self.rows].astype(np.float64, copy=False)
+            return values.take(self.rows).astype(np.float64, copy=False)
         return np.add.reduceat(values[self.rows], self.starts[:-1]) / self.sizes
+
+
+def repeats_matter(points: Matrix, labels: Indices) -> bool:
+    """Judged from a sample. Repeats too rare to show in one are cheaper to meet as ties than to gather."""
+    size = 16 * isqrt(len(points))
+    if 2 * size > len(points):
+        return True
+    rows = np.random.default_rng(0).choice(len(points), size, replace=False)
+    return len(np.flatnonzero(first_copies(points[rows], labels[rows]) != np.arange(size))) > 3
 
 
 def first_copies(points: Matrix, labels: Indices) -> Indices:
@@ -46,13 +56,10 @@ def first_copies(points: Matrix, labels: Indices) -> Indices:
 
 def grouped(firsts: Indices, leaders: Indices) -> Groups:
     """The groups whose first rows are `leaders`, in that order."""
-    if len(leaders) == len(firsts):
-        return Groups(leaders, np.arange(len(leaders) + 1))
-    starts = np.append(0, np.bincount(firsts)[leaders].cumsum())
-    places, rows = np.empty_like(firsts), np.empty_like(firsts)
-    places[leaders] = starts[:-1]
-    _deal(firsts, places, rows)
-    return Groups(rows, starts)
+    groups, places = Groups(np.empty_like(firsts), np.bincount(firsts)[leaders]), np.empty_like(firsts)
+    places[leaders] = groups.starts[:-1]
+    _deal(firsts, places, groups.rows)
+    return groups
 
 
 @kernel

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...messages import DiglotError
 from ...numeric.arrays import Indices, Matrix
-from ...numeric.threads import spans
-from .nearest import LANES, SORTED_WIDTH, pick_given, scan_columns
+from .lanes import LANES
+from .nearest import SORTED_WIDTH, pick_given, scan_tiles
 
 
 class Index(ABC):
@@ -42,26 +42,23 @@ class Index(ABC):
         return np.take_along_axis(best, ranks, axis=1), np.take_along_axis(found, ranks, axis=1)
 
 
-def padded_columns(points: Matrix) -> Matrix:
-    columns = np.zeros((points.shape[1], len(points) + LANES))
-    for rows in spans(len(points), 2048):  # a transpose is quicker in blocks that fit the cache
-        columns[:, rows] = points[rows].T
-    return columns
-
-
 def gaps_per_batch(power: float) -> int:
     return 10**9 if power in (0, 1, 2, np.inf) else 10**7  # any other power is a call to pow
 
 
 class Scan(Index):
     def __init__(self, points: Matrix, power: float) -> None:
-        self.order, self.columns, self.power = np.arange(len(points)), padded_columns(points), power
+        (n, p), whole = points.shape, len(points) // LANES * LANES
+        self.order, self.power, self.tiles = np.arange(n), power, np.zeros(n * p + LANES)
+        self.tiles[: whole * p].reshape(-1, p, LANES)[:] = points[:whole].reshape(-1, LANES, p).swapaxes(1, 2)
+        self.tiles[whole * p : n * p] = points[whole:].T.ravel()
+        self.spare = min(1 + n * p // 10_000, 64)
 
     def batch(self, width: int) -> int:
-        return min(gaps_per_batch(self.power) // self.columns.size, 512)
+        return min(gaps_per_batch(self.power) // self.tiles.size, 512)
 
     def fill(self, queries: Matrix, best: Matrix, found: Indices) -> None:
-        scan_columns(self.columns, self.power, queries, best, found)
+        scan_tiles(self.tiles, len(self.order), self.power, queries, best, found)
 
 
 class Precomputed(Index):
@@ -95,7 +92,8 @@ class Pairwise(Index):
     def distance(self, query: Matrix, point: Matrix) -> float:
         value = self.function(query.copy(), point.copy())
         number = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
-        if not (isinstance(number, Real) and 0 <= float(number) < np.inf):
+        # R's NA arrives as True.
+        if isinstance(number, bool) or not (isinstance(number, Real) and 0 <= float(number) < np.inf):
             raise DiglotError(
                 f"The function given as `metric` returned {value!r:.60}. It must take two rows and return "
                 "one finite number, zero or more."

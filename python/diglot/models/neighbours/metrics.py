@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from ...messages import DiglotError, counted, listed
-from ...numeric.arrays import Matrix, Vector
+from ...numeric.arrays import Array, Indices, Matrix, Vector
 from ...numeric.moments import moments
 from ...numeric.threads import parallel, spans
-from ..data import Data
+from ..data import Data, Schema
 
 MetricName = Literal[
     "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "mahalanobis", "hamming", "precomputed"
@@ -19,20 +19,20 @@ Metric = MetricName | Callable[..., Any]
 
 _POWERS = {"euclidean": 2.0, "cosine": 2.0, "mahalanobis": 2.0, "chebyshev": np.inf, "hamming": 0.0}
 _IN_DATA_UNITS = ("euclidean", "manhattan", "chebyshev", "minkowski")
-_LARGEST = 1e100
+LARGEST = 1e100
 _BLOCK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
 class Space:
-    """A row's place is (row - centre) / scale @ whitening / unit, leaving out the steps that are None."""
+    """A row's place is (row - centre) / scale @ mixing / unit, leaving out the steps that are None."""
 
     metric: Metric
     p: float | None = None  # Minkowski's power
     centre: Vector | None = None
     scale: Vector | None = None
-    whitening: Matrix | None = None
     unit: float = 1.0  # a power of two near the data's spread: exact, and keeps powers of gaps in range
+    mixing: Matrix | None = None  # whitens for Mahalanobis; turns indicators into levels for Hamming
 
     @property
     def power(self) -> float:
@@ -45,23 +45,38 @@ class Space:
                 f'With `metric` "precomputed" the data are distances, but they include '
                 f"{counted(negative, 'negative value')}. Give distances, or choose another metric."
             )
-        places = np.empty(X.shape)
+        places = np.empty((len(X), X.shape[1] if self.mixing is None else self.mixing.shape[1]))
         blocks = spans(len(X), max(_BLOCK_CELLS // X.shape[1], 1))
         parallel(lambda rows: self._place_block(X[rows], places[rows]), blocks)
         return places
 
     @np.errstate(over="ignore", invalid="ignore")
     def _place_block(self, X: Matrix, out: Matrix) -> None:
-        np.multiply(X if self.centre is None else X - self.centre, 1 / self.unit, out=out)
+        if self.centre is not None:
+            X = X - self.centre
         if self.scale is not None:
-            out /= self.scale
-        if self.whitening is not None:
-            out[:] = np.einsum("ij,jk->ik", out, self.whitening)  # BLAS rounds a row by its position
+            X = X / self.scale
+        if self.mixing is not None:  # not by BLAS, which rounds a row according to its position
+            X = np.einsum("ij,jk->ik", np.ascontiguousarray(X), np.ascontiguousarray(self.mixing))
+        np.multiply(X, 1 / self.unit, out=out)
         if self.metric == "cosine":
             out /= np.abs(out).max(axis=1, keepdims=True)  # makes multiples of a row equal
             out /= np.sqrt(np.square(out).sum(axis=1, keepdims=True))
-        if max(np.fmax.reduce(out, axis=None), -np.fmin.reduce(out, axis=None)) > _LARGEST:
+        if max(np.fmax.reduce(out, axis=None), -np.fmin.reduce(out, axis=None)) > LARGEST:
             raise too_far()
+
+    def fits(self, columns: int, coordinates: int) -> bool:
+        """Whether this takes rows of `columns` values to places of `coordinates` values."""
+        check_power(self.p)
+        steps = [step for step in (self.centre, self.scale, self.mixing) if step is not None]
+        mixing = (columns, columns) if self.mixing is None else self.mixing.shape
+        return (
+            mixing == (columns, coordinates)
+            and all(step.shape == (columns,) for step in (self.centre, self.scale) if step is not None)
+            and all(np.isfinite(step).all() for step in steps)
+            and (self.p is not None) == (self.metric == "minkowski")
+            and 0 < self.unit < np.inf
+        )
 
     def distances(self, measures: Matrix, columns: int) -> Matrix:
         if self.metric == "cosine":
@@ -91,13 +106,13 @@ def space_for(
         require_square(X)
     if metric == "hamming":
         _require_categories(data)
-    if standardize or metric == "mahalanobis":
-        space = replace(space, centre=X.mean(axis=0))
+        return replace(space, mixing=_level_numbers(data.schema)) if data.schema.factor_terms else space
     if standardize:
-        spread = X.std(axis=0, ddof=min(len(X) - 1, 1))
-        return replace(space, scale=np.where(np.ptp(X, axis=0) > 0, spread, 1.0))
+        shrunk, ranges = _in_ranges(X)
+        spread = ranges * shrunk.std(axis=0, ddof=min(len(X) - 1, 1))
+        return replace(space, centre=X.mean(axis=0), scale=np.where(spread > 0, spread, 1.0))
     if metric == "mahalanobis":
-        return replace(space, whitening=_whitening(data, covariance))
+        return replace(space, centre=X.mean(axis=0), mixing=_whitening(data, covariance))
     return replace(space, unit=_unit(X)) if metric in _IN_DATA_UNITS else space
 
 
@@ -110,6 +125,14 @@ def require_square(X: Matrix) -> None:
         )
 
 
+def _in_ranges(X: Matrix) -> tuple[Matrix, Vector]:
+    """The columns moved to lie from 0 to 1, where their squares are safe, and what each was divided by."""
+    low = X.min(axis=0)
+    ranges = X.max(axis=0) - low
+    ranges[ranges == 0] = 1
+    return (X - low) / ranges, ranges
+
+
 def _unit(X: Matrix) -> float:
     sample = X[:: len(X) // 64 + 1] / 2
     gaps = np.sort(np.abs(sample[1:] - sample[:-1]).max(axis=1))
@@ -118,30 +141,52 @@ def _unit(X: Matrix) -> float:
 
 
 def _require_categories(data: Data) -> None:
-    fractional = np.flatnonzero((data.X != np.round(data.X)).any(axis=0))
+    fractional = np.flatnonzero((np.round(data.X) != data.X).any(axis=0))
     if measured := [data.schema.columns[j] for j in fractional if len(np.unique(data.X[:, j])) > 20]:
         raise DiglotError(
-            f'`metric` "hamming" counts mismatches between categories, but there are over 20 distinct numbers '
-            f'with fractions in {listed(measured)}. Cut them into categories, or use "manhattan".'
+            '`metric` "hamming" counts mismatches between categories, but there are over 20 distinct '
+            f'numbers with fractions in {listed(measured)}. Cut them into categories, or use "manhattan".'
         )
 
 
+def _indicators(schema: Schema) -> list[Indices]:
+    """The columns of each factor."""
+    columns = list(schema.term_columns().values())
+    return [columns[term] for term in schema.factor_terms]
+
+
+def _level_numbers(schema: Schema) -> Matrix:
+    """Turns each factor's indicators into one column, so that a mismatch counts once."""
+    mixing = np.eye(len(schema.columns))
+    for columns in _indicators(schema):
+        mixing[:, columns] = 0
+        mixing[columns, columns[0]] = 1 + np.arange(len(columns))
+    return mixing[:, mixing.any(axis=0)]
+
+
 def _whitening(data: Data, covariance: Matrix | None) -> Matrix:
-    """W such that W'SW = I. It comes from the correlations, so that units do not decide what is singular."""
-    columns = np.array(data.schema.columns)
+    """W such that W'SW = I. It comes from the correlations, so that units do not decide what is singular.
+
+    A factor's first indicator is left out, since the others imply it.
+    """
+    kept = np.ones(len(data.schema.columns), np.bool_)
+    kept[[columns[0] for columns in _indicators(data.schema)]] = False
+    columns = np.array(data.schema.columns)[kept]
     if covariance is None:
         source, fix = "the covariance of the predictors", "Drop a redundant column, or use another metric."
-        covariance = moments(data.X).scatter / max(len(data) - 1, 1)
+        shrunk, units = _in_ranges(data.X[:, kept])
+        covariance = moments(shrunk).scatter / max(len(data) - 1, 1)
     else:
         source, fix = "`covariance`", "Give another, or leave it out to use that of the predictors."
-        _check_covariance(covariance, len(columns))
+        _check_covariance(covariance, columns)
+        units = np.ones(len(columns))
     faulty = covariance.diagonal() <= 0
     if not faulty.any():
         spread = np.sqrt(covariance.diagonal())
         values, vectors = np.linalg.eigh(covariance / spread / spread[:, None])
         flat = values < 1e-12 * values[-1]
         if not flat.any():
-            return np.ascontiguousarray(vectors / np.sqrt(values) / spread[:, None])
+            return np.eye(len(kept))[:, kept] @ (vectors / np.sqrt(values) / (spread * units)[:, None])
         faulty = np.abs(vectors[:, flat]).max(axis=1) > 1e-4
     raise DiglotError(
         f'`metric` "mahalanobis" needs {source} to be positive definite, but it leaves no variance in '
@@ -149,10 +194,11 @@ def _whitening(data: Data, covariance: Matrix | None) -> Matrix:
     )
 
 
-def _check_covariance(covariance: Matrix, p: int) -> None:
+def _check_covariance(covariance: Matrix, columns: Array) -> None:
+    p = len(columns)
     sound = covariance.shape == (p, p) and np.isfinite(covariance).all()
     if not (sound and np.allclose(covariance, covariance.T, rtol=1e-8, atol=0)):
         raise DiglotError(
             f"`covariance` must be a symmetric {p} by {p} matrix of finite numbers: a row and a column for "
-            "each predictor."
+            f"each of {listed(columns)}."
         )

@@ -8,7 +8,7 @@ import numpy as np
 from ...messages import DiglotError, counted
 from ...numeric.arrays import Matrix
 from ..base import Model, Task
-from ..data import Data, Encoding
+from ..data import Data
 from ..options import require_range
 from .fit import NeighboursFit, require_k
 from .metrics import Metric, check_power, space_for
@@ -40,17 +40,16 @@ class Neighbours(Model):
     standardize: bool = False
     task: Task | None = None
 
-    @property
-    def encoding(self) -> Encoding:  # type: ignore[override]
-        """Indicators keep all levels equally far apart, but are collinear and count a mismatch twice."""
-        return "codes" if self.metric == "hamming" else "contrasts" if self.metric == "mahalanobis" else "indicators"
+    encoding = "indicators"  # so that all the levels of a factor are equally far apart
 
     def check(self) -> None:
         require_range("k", self.k, at_least=1)
         check_power(self.p)
         for option, metric in (("p", "minkowski"), ("covariance", "mahalanobis")):
             if getattr(self, option) is not None and self.metric != metric:
-                raise DiglotError(f'`{option}` belongs to `metric` "{metric}". Choose that, or leave `{option}` out.')
+                raise DiglotError(
+                    f'`{option}` belongs to `metric` "{metric}". Choose that, or leave `{option}` out.'
+                )
         if self.standardize and self.metric in ("mahalanobis", "hamming", "precomputed"):
             raise DiglotError(f'`standardize` does not apply to `metric` "{self.metric}". Leave it out.')
 
@@ -62,8 +61,8 @@ class Neighbours(Model):
         points = space.place(data.X)
         if self.metric == "cosine" and (empty := int(np.isnan(points[:, 0]).sum())):
             raise DiglotError(
-                f'`metric` "cosine" compares directions, and there is none in {counted(empty, "row")} where every '
-                f"{'standardized ' if self.standardize else ''}predictor is zero. Remove such rows, or use "
+                f'`metric` "cosine" compares directions, and there is none in {counted(empty, "row")} where '
+                f"every {'standardized ' * self.standardize}predictor is zero. Remove such rows, or use "
                 "another metric."
             )
         return NeighboursFit(

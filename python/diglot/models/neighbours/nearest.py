@@ -4,94 +4,15 @@
 measure is the sum over columns of |gap|^power: power 0 counts mismatches, and infinity takes the largest.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 from ...numeric.arrays import Array, Indices, Matrix, Vector
 from ...numeric.compiled import kernel
+from .lanes import LANES, last_key, measure_boxes, measure_points, next_key, not_above
 
-LANES = 32  # points compared in one step; an array read this way ends with as many spare cells
 SORTED_WIDTH = 24  # a table up to this wide is kept in decreasing order, and a wider one as a heap
 _TILE = 256  # points screened at once, so that their scores stay in the core's own cache
-
-
-# LLVM does not keep a short loop's sums in registers or turn comparisons into a bit mask by itself, so
-# these two steps are written on vectors. It splits them to suit whichever processor it compiles for.
-
-
-def _spread(builder: Any, value: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, LANES), None)
-    first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
-
-
-def _lanes(builder: Any, array: Any, offset: Any, element: Any) -> Any:
-    return builder.bitcast(builder.gep(array.data, [offset]), ir.VectorType(element, LANES).as_pointer())
-
-
-def _mask(builder: Any, flags: Any) -> Any:
-    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
-
-
-def _add_gap(builder: Any, total: Any, gap: Any, power: Any, case: float | None) -> Any:
-    def call(name: str, *operands: Any) -> Any:
-        kind = ir.FunctionType(gap.type, [gap.type] * len(operands))
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
-        return builder.call(function, operands)
-
-    if case == 2:
-        return builder.fadd(total, builder.fmul(gap, gap))
-    if case == 0:
-        return builder.fadd(total, builder.uitofp(builder.fcmp_ordered("!=", gap, gap.type(None)), gap.type))
-    size = call("fabs", gap)
-    if case == np.inf:
-        return builder.select(builder.fcmp_ordered(">", size, total), size, total)
-    return builder.fadd(total, size if case == 1 else call("pow", size, _spread(builder, power)))
-
-
-@intrinsic
-def _measure_lanes(_: Any, columns: Any, start: Any, queries: Any, i: Any, power: Any, limit: Any, out: Any) -> Any:
-    """Put the measures from query i to LANES points in `out`. Bit j of the result says out[j] < limit."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        columns, queries, out = (context.make_array(signature.args[a])(context, builder, values[a]) for a in (0, 2, 6))
-        start, i, power, limit = (values[a] for a in (1, 3, 4, 5))
-        p, stride = cgutils.unpack_tuple(builder, columns.shape)
-        query = builder.gep(queries.data, [builder.mul(i, p)])
-        total = cgutils.alloca_once_value(builder, ir.VectorType(power.type, LANES)(None))
-        done = builder.append_basic_block()
-        for case in (2.0, 1.0, np.inf, 0.0, None):
-            with builder.if_then(builder.fcmp_ordered("==", power, power if case is None else power.type(case))):
-                with cgutils.for_range(builder, p) as j:
-                    at = _lanes(builder, columns, builder.add(builder.mul(j.index, stride), start), power.type)
-                    own = _spread(builder, builder.load(builder.gep(query, [j.index])))
-                    gap = builder.fsub(builder.load(at, align=8), own)
-                    builder.store(_add_gap(builder, builder.load(total), gap, power, case), total)
-                builder.branch(done)
-        builder.branch(done)
-        builder.position_at_end(done)
-        builder.store(builder.load(total), _lanes(builder, out, start.type(0), power.type), align=8)
-        return _mask(builder, builder.fcmp_ordered("<", builder.load(total), _spread(builder, limit)))
-
-    return types.int64(columns, types.intp, queries, types.intp, types.float64, types.float64, out), generate
-
-
-@intrinsic
-def _not_above(_: Any, scores: Any, start: Any, limit: Any) -> Any:
-    """Bit j of the result says that scores[start + j] is at most `limit`, or that either is NaN."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        scores, start, limit = context.make_array(signature.args[0])(context, builder, values[0]), *values[1:]
-        lanes = builder.load(_lanes(builder, scores, start, limit.type), align=4)
-        return _mask(builder, builder.fcmp_unordered("<=", lanes, _spread(builder, limit)))
-
-    return types.int64(scores, types.intp, types.float32), generate
 
 
 @kernel(forceinline=True)
@@ -114,11 +35,10 @@ def _replace_worst(best: Matrix, found: Indices, i: int, measure: float, point: 
 
 
 @kernel(forceinline=True)
-def _offer_lanes(best: Matrix, found: Indices, i: int, measures: Vector, mask: int, start: int, stop: int) -> None:
-    mask &= (1 << min(stop - start, LANES)) - 1
-    while mask:
-        lane = trailing_zeros(mask)
-        mask &= mask - 1
+def _offer_lanes(best: Matrix, found: Indices, i: int, measures: Vector, start: int) -> None:
+    key = next_key(measures, 0, 0)
+    while key <= last_key(best[i, 0]):
+        lane, key = key & LANES - 1, next_key(measures, 0, key + 1)
         if measures[lane] < best[i, 0]:
             _replace_worst(best, found, i, measures[lane], start + lane)
 
@@ -132,56 +52,52 @@ def pick_given(distances: Matrix, best: Matrix, found: Indices) -> None:
 
 
 @kernel
-def scan_columns(columns: Matrix, power: float, queries: Matrix, best: Matrix, found: Indices) -> None:
-    measures, count = np.empty(LANES), columns.shape[1] - LANES
-    for start in range(0, count, LANES):
+def scan_tiles(tiles: Vector, n: int, power: float, queries: Matrix, best: Matrix, found: Indices) -> None:
+    measures, p = np.empty(LANES), queries.shape[1]
+    for start in range(0, n, LANES):
         for i in range(len(queries)):
-            mask = _measure_lanes(columns, start, queries, i, power, best[i, 0], measures)
-            _offer_lanes(best, found, i, measures, mask, start, count)
-
-
-@kernel(forceinline=True)
-def _with_gap(total: float, gap: float, power: float) -> float:
-    if power == 2:
-        return total + gap * gap
-    if power == np.inf:
-        return max(total, gap)
-    return total + (gap if power == 1 else np.float64(gap > 0) if power == 0 else gap**power)
+            if measure_points(
+                tiles, start * p, min(n - start, LANES), queries, i, power, best[i, 0], measures, 0
+            ):
+                _offer_lanes(best, found, i, measures, start)
 
 
 @kernel
 def walk_tree(
-    columns: Matrix,
-    nodes: Array,
-    boxes: Array,
+    tiles: Vector,
+    boxes: Vector,
+    links: Indices,
     depth: int,
     power: float,
     queries: Matrix,
     best: Matrix,
     found: Indices,
 ) -> None:
-    """Depth first, nearer side first. A box is measured as a point is, so rounding cannot hide one."""
-    measures, pending, floors = np.empty(LANES), np.empty(depth, np.uintp), np.empty(depth)
+    """Depth first, nearest box first. A box is measured as a point is, so rounding cannot hide one.
+
+    links[fork, lane] is a leaf's first point and its size, or another fork's number and 0.
+    """
+    measures, above, p = np.empty((depth + 1) * LANES), np.empty((depth + 1, 2), np.intp), queries.shape[1]
     for i in range(len(queries)):
-        pending[0], floors[0], top = 0, 0.0, 1
-        while top:
-            top -= 1
-            if floors[top] >= best[i, 0]:
+        measure_boxes(boxes, 0, LANES, queries, i, power, np.inf, measures, LANES)
+        level, fork, key = 1, 0, next_key(measures, LANES, 0)
+        while level:
+            if key > last_key(best[i, 0]):
+                level, fork, key = level - 1, above[level, 0], above[level, 1]
                 continue
-            at, floor = pending[top], 0.0
-            for j in range(queries.shape[1]):
-                gap = max(boxes[at, 0, j] - queries[i, j], queries[i, j] - boxes[at, 1, j])
-                floor = _with_gap(floor, max(gap, 0.0), power)
-            if floor >= best[i, 0]:
+            lane, key = key & LANES - 1, next_key(measures, level * LANES, key + 1)
+            if not measures[level * LANES + lane] < best[i, 0]:
                 continue
-            node = nodes[at]
-            while node.child:
-                gap = queries[i, node.column] - node.cut
-                pending[top], floors[top] = node.child + (gap < 0), _with_gap(0.0, abs(gap), power)
-                top += 1
-                node = nodes[node.child + (gap >= 0)]
-            mask = _measure_lanes(columns, node.start, queries, i, power, best[i, 0], measures)
-            _offer_lanes(best, found, i, measures, mask, np.intp(node.start), np.intp(node.stop))
+            link, size = links[fork, lane, 0], links[fork, lane, 1]
+            if size == 0:
+                level += 1
+                above[level, 0], above[level, 1] = fork, key
+                measure_boxes(
+                    boxes, link * 2 * p * LANES, LANES, queries, i, power, np.inf, measures, level * LANES
+                )
+                fork, key = link, next_key(measures, level * LANES, 0)
+            elif measure_points(tiles, link * p, size, queries, i, power, best[i, 0], measures, 0):
+                _offer_lanes(best, found, i, measures, link)
 
 
 @kernel(fastmath={"reassoc"})
@@ -237,12 +153,14 @@ def search_cells(
                 count += 1
         for start in range(starts[cell], starts[cell + 1] if count else 0, _TILE):
             size = min(_TILE, starts[cell + 1] - start)
-            np.dot(offsets[:count], sketches[start : start + size].T, scores[: count * size].reshape(count, size))
+            np.dot(
+                offsets[:count], sketches[start : start + size].T, scores[: count * size].reshape(count, size)
+            )
             for visitor in range(count):
                 i = visitors[visitor]
                 limit = _screen_limit(best[i, 0], blur[i], lengths[visitor])
                 for first in range(0, size, LANES):
-                    mask = _not_above(scores, visitor * size + first, limit)
+                    mask = not_above(scores, visitor * size + first, limit)
                     mask &= (1 << min(size - first, LANES)) - 1
                     while mask:
                         lane = first + trailing_zeros(mask)

@@ -11,12 +11,12 @@ from ...messages import Progress
 from ...numeric.arrays import Indices, Mask, Matrix
 from ...numeric.compiled import kernel
 from ...numeric.threads import parallel, spans
-from .groups import first_copies, grouped
+from .groups import Groups, first_copies, grouped, repeats_matter
 from .indexes import Index, Pairwise, Precomputed, Scan
 from .metrics import Space, too_far
 
 Outcome = TypeVar("Outcome")
-_BATCH_CELLS = 1 << 19
+_BATCH_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,18 @@ class Neighbourhoods:
 
 
 class Search:
-    """An index of `points`, which `space` has placed. Rows are grouped if equal and of equal `labels`."""
+    """An index of `points`, which `space` has placed. A group's rows are equal, as are their `labels`."""
 
     def __init__(self, space: Space, points: Matrix, labels: Indices) -> None:
         self.space = space
-        everyone = np.arange(len(labels))
-        firsts = everyone if space.metric == "precomputed" else first_copies(points, labels)
-        leaders = np.flatnonzero(firsts == everyone)
-        self.index = _index_for(space, points if len(leaders) == len(labels) else points[leaders])
-        self.groups = grouped(firsts, leaders[self.index.order])
+        if space.metric != "precomputed" and repeats_matter(points, labels):
+            firsts = first_copies(points, labels)
+            leaders = np.flatnonzero(firsts == np.arange(len(firsts)))
+            self.index = _index_for(space, points if len(leaders) == len(points) else points[leaders])
+            self.groups = grouped(firsts, leaders[self.index.order])
+        else:
+            self.index = _index_for(space, points)
+            self.groups = Groups(self.index.order, np.ones(len(points), np.intp))
 
     def visit(
         self, queries: Matrix, k: int, slack: float, use: Callable[[Neighbourhoods], Outcome], weight: int = 0
@@ -66,7 +69,10 @@ class Search:
             while len(waiting):
                 width = min(width, len(self.index.order))
                 size = max(min(self.index.batch(width), _BATCH_CELLS // max(width, weight)), 1)
-                work, batches = partial(answer, width=width), [waiting[part] for part in spans(len(waiting), size)]
+                work, batches = (
+                    partial(answer, width=width),
+                    [waiting[part] for part in spans(len(waiting), size)],
+                )
                 answers = parallel(work, batches) if self.index.threaded else list(map(work, batches))
                 outcomes += [outcome for used, _ in answers for outcome in used]
                 waiting, width = np.concatenate([unsettled for _, unsettled in answers]), 4 * width + 8
@@ -125,7 +131,12 @@ def _check_reach(
 
 @kernel
 def _merge_rows(
-    distances: Matrix, members: Indices, starts: Indices, rows: Indices, row_distances: Matrix, chosen: Indices
+    distances: Matrix,
+    members: Indices,
+    starts: Indices,
+    rows: Indices,
+    row_distances: Matrix,
+    chosen: Indices,
 ) -> None:
     width = distances.shape[1]
     cursors = np.empty(width, np.intp)

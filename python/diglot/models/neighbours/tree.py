@@ -1,16 +1,17 @@
-"""A k-d tree: the index for few columns."""
+"""The index for few columns: a k-d tree, regrouped into forks of LANES boxes that are measured at once."""
 
 import numpy as np
 
-from ...numeric.arrays import Array, Indices, Matrix
+from ...numeric.arrays import Array, Indices, Matrix, Vector
 from ...numeric.compiled import kernel
 from ...numeric.threads import parallel, spans, workers
-from .indexes import Index, gaps_per_batch, padded_columns
-from .nearest import LANES, walk_tree
+from .indexes import Index, gaps_per_batch
+from .lanes import LANES
+from .nearest import walk_tree
 
 # A node holds the points from `start` to `stop`. Its children are `child`, with values up to `cut` in
 # `column`, and `child` + 1, with values from `cut`. A leaf has at most LANES points, and `child` 0.
-_NODE = np.dtype([("cut", "f8"), ("column", "u4"), ("child", "u4"), ("start", "u4"), ("stop", "u4")])
+_NODE = np.dtype([("cut", "f8"), ("column", "u4"), ("child", "u4"), ("start", "i8"), ("stop", "i8")])
 _POINTS_PER_TASK = 1 << 17
 _SAMPLE = 31
 _PLACES = 1 << 12
@@ -20,27 +21,26 @@ class Tree(Index):
     spare = 1
 
     def __init__(self, points: Matrix, power: float) -> None:
-        self.order, self.columns, self.power = np.arange(len(points)), padded_columns(points), power
-        levels = [np.array([(0, 0, 0, 0, len(points))], _NODE)]
+        n, p = points.shape
+        self.order, self.power, columns = np.arange(n), power, np.empty((p, n))
         with workers():
+            parallel(
+                lambda rows: np.copyto(columns[:, rows], points[rows].T), spans(n, _POINTS_PER_TASK // p)
+            )
+            levels = [np.array([(0, 0, 0, 0, n)], _NODE)]
             while len(levels[-1]):
-                levels.append(self._children(levels[-1], sum(map(len, levels))))
-        self.nodes, self.depth = np.concatenate(levels), len(levels)
-        self.boxes = np.empty((len(self.nodes), 2, points.shape[1]))
-        _fill_boxes(self.columns, self.nodes, self.boxes)
-
-    def _children(self, level: Array, numbered: int) -> Array:
-        """Split each node of `level` that is too large for a leaf."""
-        sizes = level["stop"] - level["start"]
-        large = np.flatnonzero(sizes > LANES)
-        level["child"][large] = numbered + 2 * np.arange(len(large))
-        children = np.zeros(2 * len(large), _NODE)
-        per_task = max(len(large) * _POINTS_PER_TASK // max(int(sizes[large].sum()), 1), 1)
-        parallel(
-            lambda part: _split(self.columns, self.order, level, large[part], children[2 * part.start :]),
-            spans(len(large), per_task),
-        )
-        return children
+                levels.append(_children(columns, self.order, levels[-1], sum(map(len, levels))))
+            self.nodes, self.depth = np.concatenate(levels), len(levels)
+            self.tiles, extents = np.zeros(n * p + LANES), np.empty((len(self.nodes), p, 2))
+            parallel(
+                lambda part: _pack_leaves(columns, self.nodes[part], self.tiles, extents[part]),
+                spans(len(self.nodes), _POINTS_PER_TASK // 16),
+            )
+        _enclose_children(self.nodes, extents)
+        forks = np.empty((len(self.nodes) // 2, LANES), np.intp)
+        count = _choose_forks(self.nodes, forks)
+        self.boxes, self.links = np.full((count, p, 2, LANES), np.inf), np.zeros((count, LANES, 2), np.intp)
+        _fill_forks(self.nodes, extents, forks[:count], self.boxes, self.links)
 
     def arranged(self, queries: Matrix) -> Indices:
         places = np.empty(len(queries), np.uint16)  # numpy sorts 16 bits in linear time
@@ -48,12 +48,26 @@ class Tree(Index):
         return places.argsort(kind="stable")
 
     def batch(self, width: int) -> int:
-        p = len(self.columns)
+        p = len(self.tiles) // len(self.order)
         visited = min(len(self.order), (width + LANES) * 2**p)
         return min(gaps_per_batch(self.power) // (8 * visited * p), 4096)
 
     def fill(self, queries: Matrix, best: Matrix, found: Indices) -> None:
-        walk_tree(self.columns, self.nodes, self.boxes, self.depth, self.power, queries, best, found)
+        walk_tree(self.tiles, self.boxes.ravel(), self.links, self.depth, self.power, queries, best, found)
+
+
+def _children(columns: Matrix, order: Indices, level: Array, numbered: int) -> Array:
+    """Split each node of `level` that is too large for a leaf."""
+    sizes = level["stop"] - level["start"]
+    large = np.flatnonzero(sizes > LANES)
+    level["child"][large] = numbered + 2 * np.arange(len(large))
+    children = np.zeros(2 * len(large), _NODE)
+    per_task = max(len(large) * _POINTS_PER_TASK // max(int(sizes[large].sum()), 1), 1)
+    parallel(
+        lambda part: _split(columns, order, level, large[part], children[2 * part.start :]),
+        spans(len(large), per_task),
+    )
+    return children
 
 
 @kernel
@@ -61,11 +75,11 @@ def _split(columns: Matrix, order: Indices, level: Array, chosen: Indices, child
     """Cut each chosen node at the median of its widest column, both judged from a sample."""
     largest = 0
     for at in chosen:
-        largest = max(largest, np.intp(level[at].stop - level[at].start))
+        largest = max(largest, level[at].stop - level[at].start)
     sample, strays = np.empty(_SAMPLE), np.empty((2, largest // 2 + 1), np.uint32)
     for position in range(len(chosen)):
         node = level[chosen[position]]
-        start, stop = np.intp(node.start), np.intp(node.stop)
+        start, stop = node.start, node.stop
         taken = min(max((stop - start) // 16 | 1, 7), _SAMPLE)
         step, widest, column = (stop - start) // taken, -1.0, 0
         for j in range(len(columns)):
@@ -118,19 +132,75 @@ def _partition(
 
 
 @kernel
-def _fill_boxes(columns: Matrix, nodes: Array, boxes: Array) -> None:
-    """The least and greatest value of each column in each node."""
-    for at in range(len(nodes) - 1, -1, -1):
+def _pack_leaves(columns: Matrix, nodes: Array, tiles: Vector, extents: Array) -> None:
+    """Copy each leaf to its tile, and note the least and greatest value of each column."""
+    for at in range(len(nodes)):
         node = nodes[at]
-        for j in range(len(columns)):
-            if node.child:
-                low = min(boxes[node.child, 0, j], boxes[node.child + 1, 0, j])
-                high = max(boxes[node.child, 1, j], boxes[node.child + 1, 1, j])
+        place = np.uintp(node.start) * np.uintp(len(columns))
+        for j in range(0 if node.child else len(columns)):
+            low, high = np.inf, -np.inf
+            for i in range(np.uintp(node.start), np.uintp(node.stop)):
+                value = columns[j, i]
+                tiles[place], low, high = value, min(low, value), max(high, value)
+                place += np.uintp(1)
+            extents[at, j, 0], extents[at, j, 1] = low, high
+
+
+@kernel
+def _enclose_children(nodes: Array, extents: Array) -> None:
+    for at in range(len(nodes) - 1, -1, -1):
+        child = nodes[at].child
+        for j in range(extents.shape[1] if child else 0):
+            extents[at, j, 0] = min(extents[child, j, 0], extents[child + 1, j, 0])
+            extents[at, j, 1] = max(extents[child, j, 1], extents[child + 1, j, 1])
+
+
+@kernel
+def _choose_forks(nodes: Array, forks: Indices) -> int:
+    """Give each fork up to LANES nodes, by opening its largest in turn. Return the number of forks.
+
+    The first is the root's, and each node that is left unopened gets the next, in reading order.
+    """
+    forks[0, 0], fork, count = 0, 0, 1
+    sizes = np.empty(LANES, np.intp)
+    while fork < count:
+        sizes[0], used = LANES + 1, 1
+        while used < LANES:
+            largest = 0
+            for lane in range(used):
+                largest = lane if sizes[lane] > sizes[largest] else largest
+            if sizes[largest] <= LANES:
+                break
+            child = np.intp(nodes[forks[fork, largest]].child)
+            for lane, at in ((largest, child), (used, child + 1)):
+                forks[fork, lane], sizes[lane] = at, nodes[at].stop - nodes[at].start
+            used += 1
+        for lane in range(LANES):
+            if lane >= used:
+                forks[fork, lane] = -1
+            elif sizes[lane] > LANES:
+                forks[count, 0] = forks[fork, lane]
+                count += 1
+        fork += 1
+    return count
+
+
+@kernel
+def _fill_forks(nodes: Array, extents: Array, forks: Indices, boxes: Array, links: Indices) -> None:
+    """The forks as `walk_tree` reads them. An unused lane keeps its box at infinity."""
+    numbered = 0
+    for fork in range(len(forks)):
+        for lane in range(LANES):
+            at = forks[fork, lane]
+            if at < 0:
+                break
+            for j in range(extents.shape[1]):
+                boxes[fork, j, 0, lane], boxes[fork, j, 1, lane] = extents[at, j, 0], extents[at, j, 1]
+            if nodes[at].child:
+                numbered += 1
+                links[fork, lane, 0] = numbered
             else:
-                low, high = np.inf, -np.inf
-                for i in range(node.start, node.stop):
-                    low, high = min(low, columns[j, i]), max(high, columns[j, i])
-            boxes[at, 0, j], boxes[at, 1, j] = low, high
+                links[fork, lane, 0], links[fork, lane, 1] = nodes[at].start, nodes[at].stop - nodes[at].start
 
 
 @kernel
