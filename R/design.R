@@ -12,9 +12,12 @@ formula_operators <- c("+", "-", "/", "%in%", crossing_operators)
 check_formula <- function(formula, data) {
   used <- all.names(formula[[3L]])
   if (length(used) <= 50L && !may_explode(used)) return(invisible())
+  sums <- sum(used == "+")
+  if (sums < 10000L && length(used) == 2L * sums + 1L) return(invisible()) # nothing but a sum of names
   shape <- formula_shape(formula[[3L]], new.env(), 0L)
   if (length(used) > 50L || may_explode(strsplit(shape, " ", fixed = TRUE)[[1L]])) {
-    engine_function("formula.terms.count_terms", formula = paste(".y ~", shape), columns = max(length(data) - 1L, 0L))
+    others <- max(length(data) - 1L, 0L)
+    engine_function("formula.terms.count_terms", formula = paste("y ~", shape), columns = others)
   }
   invisible()
 }
@@ -57,7 +60,7 @@ freeze_terms <- function(terms, data) {
   outside <- vector("list", length(predvars) - 1L)
   for (i in which(length(others) > 0L | vapply(as.list(predvars)[-1L], is.call, NA))) {
     variable <- predvars[[i + 1L]]
-    if (is.call(variable) && any(all.names(variable)[-1L] %in% c(others, column_summaries, stateful_transforms))) {
+    if (any(all.names(variable)[-1L] %in% c(others, column_summaries, stateful_transforms))) {
       predvars[[i + 1L]] <- variable <- freeze_arguments(variable, data, env, columns)
     }
     outside[i] <- list(outside_names(variable, env, columns))
@@ -115,7 +118,8 @@ outside_names <- function(variable, env, columns) {
     own <- get0(name, environment(stats::poly), mode = "function", inherits = FALSE) %||%
       get0(name, baseenv(), mode = "function")
     masked <- !is.null(own) && !identical(get0(name, env, mode = "function"), own)
-    stray <- !name %in% columns && name %in% all.vars(variable) && !is.function(get0(name, env, ifnotfound = c))
+    stray <- !name %in% columns && name %in% all.vars(variable) &&
+      !is.function(get0(name, env, ifnotfound = c))
     if (masked || stray) outside <- c(outside, name)
   }
   outside
@@ -165,7 +169,7 @@ contrast_matrix <- function(contrasts, levels, env) {
   matrix(as.double(as.matrix(contrasts)), nrow = length(levels))
 }
 
-# The columns of `data` that are among `names`, for the engine's frame_from_r(). It reports any that are absent.
+# The columns of `data` that are among `names`, for the engine's frame_from_r(), which reports absent ones.
 frame_columns <- function(data, names) {
   if (is.matrix(data)) data <- as.data.frame(data)
   all_names <- enc2utf8(as.character(base::names(data)))

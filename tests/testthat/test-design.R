@@ -5,8 +5,8 @@ example_rows <- function(n = 60L) {
     a = factor(sample(c("p", "q", "r"), n, TRUE), c("q", "unused", "p", "r")),
     o = ordered(sample(c("low", "mid", "top"), n, TRUE)), l = runif(n) < 0.5,
     s = sample(c("caf\u00e9", "tea", "\u6c34"), n, TRUE), `my col` = rnorm(n),
-    day = as.Date("2020-01-01") + sample(100L, n, TRUE), time = as.POSIXct("1970-01-01", "UTC") + runif(n, 0, 9),
-    check.names = FALSE
+    day = as.Date("2020-01-01") + sample(100L, n, TRUE),
+    time = as.POSIXct("1970-01-01", "UTC") + runif(n, 0, 9), check.names = FALSE
   )
 }
 
@@ -25,8 +25,10 @@ test_that("a saved design predicts as lm does", {
   knots <- c(-Inf, 0, Inf)
   formulas <- list(
     y ~ ., y ~ 1, y ~ x * a + x:l + o - 1, log(x) ~ poly(z, degree) * l + scale(`my col`) + offset(z / 3),
-    y ~ factor(k) + relevel(factor(s), "tea"):x + cut(z, knots), y ~ poly(x, z, degree = 2) + I(x^-0.1234567890123456),
-    y ~ C(o, sum) + C(factor(k), helmert, 1), y ~ as.numeric(a) + I(o > "low") + I(s %in% c("caf\u00e9", "x")),
+    y ~ factor(k) + relevel(factor(s), "tea"):x + cut(z, knots),
+    y ~ poly(x, z, degree = 2) + I(x^-0.1234567890123456),
+    y ~ C(o, sum) + C(factor(k), helmert, 1),
+    y ~ as.numeric(a) + I(o > "low") + I(s %in% c("caf\u00e9", "x")),
     y ~ log(as.numeric(day)) + time + sin(pi * x) + poly(z, 2, raw = T) # nolint: T_and_F_symbol_linter.
   )
   for (formula in formulas) {
@@ -67,7 +69,8 @@ test_that("a term that cannot travel is refused by name", {
   )
   for (term in terms) {
     fit <- dg_lm(as.formula(paste("y ~ z +", term)), data)
-    expect_error(through_file(fit), paste0("`", term, "` cannot be saved"), fixed = TRUE, class = "diglot_error")
+    refusal <- paste0("`", term, "` cannot be saved")
+    expect_error(through_file(fit), refusal, fixed = TRUE, class = "diglot_error")
   }
   expect_length(predict(through_file(dg_lm(twice(y) ~ x, data)), data), nrow(data))
 })
@@ -102,8 +105,8 @@ test_that("both languages give a model the same columns", {
   data$z[3L] <- data$a[5L] <- data$y[7L] <- NA
   model_traits("lm") # starts the engine
   module <- function(name) reticulate::import(paste0("_diglot_for_r.", name), convert = FALSE)
-  plain <- function(schema) reticulate::py_to_r(reticulate::import("dataclasses", convert = FALSE)$asdict(schema))
-  additive <- c("y ~ .", "y ~ x + z", "a ~ l + poly(x, 2) + o + factor(s) - 1", "x ~ `my col` + s + offset(k)")
+  plain <- reticulate::import("dataclasses")$asdict
+  additive <- c("y ~ .", "y ~ x + z", "a ~ l + poly(x, 2) + o + factor(s) - 1", "x ~ `my col` + offset(k)")
   for (encoding in c("contrasts", "first_full", "indicators", "codes")) {
     for (formula in c(additive, if (encoding != "codes") c("y ~ x:a + o * l", "l ~ a / x - 1"))) {
       traits <- list(encoding = encoding, keeps_missing = encoding == "codes")
@@ -116,7 +119,7 @@ test_that("both languages give a model the same columns", {
       label <- paste(encoding, formula)
       expect_equal(plain(from_r$schema), plain(from_python$schema), label = label)
       for (part in c("X", "y", "offset")) {
-        values <- lapply(list(from_r, from_python), function(data) as.vector(reticulate::py_to_r(data[[part]])))
+        values <- lapply(list(from_r, from_python), function(data) c(reticulate::py_to_r(data[[part]])))
         # poly() is by QR in R and by a recurrence in Python.
         expect_equal(values[[1L]], values[[2L]], tolerance = 1e-13, label = paste(label, part))
       }

@@ -10,7 +10,7 @@ import numpy as np
 from ..messages import DiglotError
 from ..numeric.arrays import Matrix
 from ..output.values import Classes
-from .limits import MAX_COLUMNS
+from .limits import MAX_COLUMNS, check_design_size
 from .parse import parse_expression
 from .syntax import names_in
 
@@ -72,6 +72,12 @@ class Design:
             )
             for t in self.terms
         )
+
+    def check_size(self, rows: int) -> None:
+        if self.terms:
+            widest = self.terms[self.widths.index(max(self.widths))]
+            label = ":".join(self.variables[i].label for i in widest.variables)
+            check_design_size(rows, sum(self.widths), label)
 
     def validate(self) -> None:
         """Raise DiglotError unless this is sound. It may have come from any file."""

@@ -16,7 +16,6 @@ from .design import Design, DesignVariable
 from .evaluate import evaluate_variable
 from .frames import Frame
 from .layout import lay_out
-from .limits import check_design_size
 from .matrix import design_matrix
 from .parse import parse_expression
 from .plan import Block, Plan, make_plan
@@ -66,15 +65,24 @@ def encode_block(plan: Plan, design: Design, schema: Schema, block: Block) -> Da
     return Data(schema, X, keep(conform(design.response, 0)), keep(block.weights), keep(_total(offsets)))
 
 
-def encode_rows(design: Design, schema: Schema, frame: Frame, model: Model, response: bool = False) -> Data:
-    """One row for each row of new data, with NaN where a value is missing."""
+def encode_rows(
+    design: Design,
+    schema: Schema,
+    frame: Frame,
+    model: Model,
+    response: bool = False,
+    skip_unseen: bool = False,
+) -> Data:
+    """One row for each row of new data, with NaN where a value is missing.
+
+    With `skip_unseen`, a new level counts as missing whatever the model, as held-out rows need.
+    """
     if sum(design.widths) != len(schema.columns):
         raise DiglotError("The model's design is damaged: it does not make the columns that were fitted.")
     frame.require(design.inputs)
-    if design.terms:
-        check_design_size(len(frame), len(schema.columns), design.formula)
+    design.check_size(len(frame))
 
-    unseen: Unseen = "warn" if model.skips_unseen_levels else "refuse"
+    unseen: Unseen = "warn" if skip_unseen or model.skips_unseen_levels else "refuse"
 
     def value_of(variable: DesignVariable) -> Rows:
         return evaluate_variable(parse_expression(variable.expression), frame, design.times)

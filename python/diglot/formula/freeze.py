@@ -21,7 +21,7 @@ from .evaluate import check_times, evaluate
 from .frames import Frame, Partitions
 from .functions import function_name, match_arguments
 from .levels import Levels
-from .syntax import DOT, Call, Chain, Literal, Name, Node, call, is_call, names_in, with_children
+from .syntax import DOT, Call, Chain, Literal, Name, Node, call, names_in, with_children
 from .transforms import monic_polynomials, poly_arguments
 from .values import Misuse, Value, as_labels, as_node, constant, flag, items, numbers, vector, whole
 
@@ -233,7 +233,7 @@ def _freeze_relevel(node: Call, arguments: Arguments, training: Training) -> Nod
     ref, found = _given(arguments, "ref", None), training.factor_levels(arguments["x"])
     if found is None and not training.summarise(arguments["x"], lambda value: isinstance(value, Labels), max):
         raise Misuse("it needs a factor. Wrap the numbers in factor()")
-    levels = _levels_as_r_holds(arguments["x"], found or _all_levels(arguments["x"], training))
+    levels = (found or _all_levels(arguments["x"], training)).held_by(arguments["x"]).names
     if found is not None and found.declared.kind == "ordered":
         raise Misuse("an ordered factor has no baseline to change")
     if isinstance(ref, float):
@@ -243,18 +243,12 @@ def _freeze_relevel(node: Call, arguments: Arguments, training: Training) -> Nod
     return _with(node, arguments, ref=name)
 
 
-def _levels_as_r_holds(x: Node, levels: Levels) -> tuple[str, ...]:
-    """A column keeps its unused levels, and factor() drops them unless it is given them."""
-    drops = isinstance(x, Call) and is_call(x, "factor", "ordered") and "levels" not in match_arguments(x)[0]
-    return (levels.present if drops else levels.declared).names
-
-
 def _pinned(x: Node, training: Training, only: str | None = None) -> Node:
     """`x` with its training levels, if it is a factor: its codes must not depend on new data's levels."""
     levels = training.factor_levels(x) if names_in(x) else None
     if levels is None or only not in (None, levels.declared.kind):
         return x
-    return call(levels.declared.kind, x, levels=as_node(_levels_as_r_holds(x, levels)))
+    return call(levels.declared.kind, x, levels=as_node(levels.held_by(x).names))
 
 
 def _freeze_codes(node: Call, arguments: Arguments, training: Training) -> Node:

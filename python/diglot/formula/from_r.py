@@ -16,11 +16,11 @@ from .encode import encode_rows
 from .evaluate import check_supported, evaluate_variable, time_units
 from .frames import Frame
 from .freeze import Training
-from .functions import match_arguments
+from .functions import FUNCTIONS, match_arguments, plain_name
 from .layout import term_codings
 from .levels import Levels
 from .parse import parse_expression
-from .syntax import Call, Literal, Name, Node, deparse, is_call, names_in, with_children
+from .syntax import Call, Literal, Name, Node, deparse, is_call, names_in, walk, with_children
 from .values import Misuse, Value
 
 Description = Mapping[str, Any]
@@ -110,6 +110,9 @@ def _portable(described: Description, inputs: Frame) -> str:
         raise DiglotError("It uses syntax that only R reads.") from None
     if isinstance(node, Call) and is_call(node, "C") and node.keywords[:1] in (("",), ("object",)):
         node = node.arguments[0]  # its contrasts travel as a matrix
+    called = (part.function for part in walk(node) if isinstance(part, Call))
+    if unknown := [name for name in called if plain_name(name) not in FUNCTIONS]:
+        raise DiglotError(f"It calls {listed(unknown[:1])}, which only R has.")
     times = time_units(inputs, names_in(node))
     node = _WithoutRows(inputs, times).freeze(node)
     check_supported(node, times)

@@ -89,8 +89,12 @@ FUNCTIONS = {
 TAKES_NAMES = ("list", "cbind")
 
 
+def plain_name(function: str) -> str:
+    return function.removeprefix("base::").removeprefix("stats::")
+
+
 def function_name(node: Call) -> str:
-    name = node.function.removeprefix("base::").removeprefix("stats::")
+    name = plain_name(node.function)
     if name not in FUNCTIONS:
         hint = suggestion(name.removeprefix("np."), FUNCTIONS) or "Compute it as a column of the data first"
         raise Misuse(f"the function `{node.function:.80}` is not supported. {hint}")

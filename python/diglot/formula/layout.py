@@ -9,9 +9,9 @@ from .columns import is_logical, is_text
 from .contrasts import contrast_coding
 from .design import Coding, Design, DesignTerm, DesignVariable
 from .levels import Levels
-from .limits import check_design_size, check_text_column
+from .limits import check_text_column
 from .plan import Plan, Survey
-from .syntax import Name, deparse
+from .syntax import Name, Node, deparse
 from .terms import Term, contrasted
 
 Suffixes = dict[Coding, tuple[str, ...]]  # what each coding adds to a variable's label to name its columns
@@ -43,15 +43,14 @@ def lay_out(
             DesignTerm(tuple([position[i] for i in term]), c)
             for term, c in zip(expansion.terms, codings, strict=True)
         ),
-        _response(plan, survey, labels[0]),
+        _response(plan, survey, labels[0], encoding),
         tuple(DesignVariable(labels[i], deparse(plan.nodes[i], exact=True)) for i in expansion.offsets),
         plan.times,
     )
     terms = tuple(
         [labels[term[0]] if plain_names else expansion.term_label(term) for term in expansion.terms]
     )
-    if terms:
-        check_design_size(survey.rows, sum(design.widths), terms[design.widths.index(max(design.widths))])
+    design.check_size(survey.rows)
     columns: list[str] = []
     for term, coding in zip(expansion.terms, codings, strict=True):
         columns += _column_names(
@@ -102,10 +101,17 @@ def term_codings(
     ]
 
 
-def _response(plan: Plan, survey: Survey, label: str) -> DesignVariable:
+def _kept_levels(node: Node, found: Levels, encoding: Encoding) -> Classes:
+    """An unused level would be a column of zeros, but as a code it is free, and new data may have it."""
+    if is_logical(found.declared):
+        return found.declared
+    return found.held_by(node) if encoding == "codes" and not is_text(found.declared) else found.present
+
+
+def _response(plan: Plan, survey: Survey, label: str, encoding: Encoding) -> DesignVariable:
     shape, expression = survey.shapes[0], deparse(plan.nodes[0], exact=True)
     if isinstance(shape, Levels):
-        return DesignVariable(label, expression, levels=shape.present)
+        return DesignVariable(label, expression, levels=_kept_levels(plan.nodes[0], shape, encoding))
     return DesignVariable(label, expression, len(shape))
 
 
@@ -120,7 +126,7 @@ def _predictor(
         if i in plan.contrasts:
             raise DiglotError(f"`{label}` sets contrasts, which need a factor. Wrap the numbers in factor().")
         return DesignVariable(label, expression, len(shape)), {"numbers": shape}
-    levels = shape.declared if is_logical(shape.declared) else shape.present
+    levels = _kept_levels(node, shape, encoding)
     if isinstance(node, Name) and is_text(levels) and i not in plan.contrasts:
         check_text_column(node.name, levels.names, survey.rows)
     _check_levels(label, levels, encoding)

@@ -7,6 +7,8 @@ import numpy as np
 from ..numeric.arrays import Mask
 from ..output.values import Classes, Labels
 from .collation import sort_key
+from .functions import match_arguments
+from .syntax import Call, Node, is_call
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class Levels:
         if len(self.used) == len(self.declared):
             return self.declared
         return self.declared.subset(i for i, name in enumerate(self.declared.names) if name in self.used)
+
+    def held_by(self, node: Node) -> Classes:
+        """In R a column keeps its unused levels, and factor() drops them unless it is given them."""
+        makes = isinstance(node, Call) and is_call(node, "factor", "ordered") and match_arguments(node)[0]
+        return self.present if makes and "levels" not in makes else self.declared
 
 
 def _union(one: Classes, other: Classes) -> Classes:

@@ -1,5 +1,6 @@
 """Functions that make a matrix or a factor. Each is given its training state as arguments; see freeze.py."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -29,7 +30,7 @@ def scale(x: Value, center: Value = True, scale: Value = True) -> Value:
     for name, amount, apply in (("center", center, np.subtract), ("scale", scale, np.divide)):
         if amount is not False:
             given = items(amount, name)
-            if amount is True or not is_rows(x) or len(given) != (values.shape[1] if values.ndim == 2 else 1):
+            if amount is True or not is_rows(x) or len(given) != (math.prod(values.shape[1:])):
                 raise Misuse(f"`{name}` must be one number for each column")
             values = apply(values, numbers(given))
     return Named(values, columns=x.columns) if isinstance(x, Named) else values
@@ -38,7 +39,7 @@ def scale(x: Value, center: Value = True, scale: Value = True) -> Value:
 def poly_arguments(parts: tuple[Value, ...], degree: Value) -> tuple[list[Vector], int]:
     """In poly(x, 2), the second argument is the degree."""
     if len(parts) == 2 and not is_rows(parts[1]):
-        parts, degree = parts[:1], parts[1]
+        degree, parts = parts[-1], parts[:1]
     if not 0 < len(parts) <= MAX_DEGREE:
         raise Misuse(f"it needs from 1 to {MAX_DEGREE} columns of the data")
     return [vector(part) for part in parts], whole(degree, "degree", 1, MAX_DEGREE)
@@ -99,11 +100,11 @@ def cbind(*parts: Value, names: tuple[str, ...]) -> Named:
     if rows is None or any(isinstance(part, tuple) for part in parts):
         raise Misuse("it needs columns of the data")
     blocks = [numbers(part) if is_rows(part) else np.full(rows, numbers(part)) for part in parts]
-    check_design_size(rows, sum(np.prod(block.shape[1:], dtype=int) for block in blocks), "cbind()")
+    check_design_size(rows, sum(math.prod(block.shape[1:]) for block in blocks), "cbind()")
     columns: list[str] = []
     for name, part, block in zip(names, parts, blocks, strict=True):
         own = part.columns if isinstance(part, Named) else None
-        columns.extend(own or ([name] if block.ndim == 1 else [""] * block.shape[1]))
+        columns.extend(own or ([name] if block.ndim == 1 else [""] * block.shape[-1]))
     return Named(np.column_stack(blocks), columns=columns if any(columns) else None)
 
 

@@ -22,9 +22,9 @@ MODEL_MATRIX = """tryCatch({
 def rows_for():
     """New rows, encoded by the design of a result of `encode`."""
 
-    def run(encoded, new, response=False, skips_unseen_levels=False):
+    def run(encoded, new, skips_unseen_levels=False, **options):
         model = SimpleNamespace(skips_unseen_levels=skips_unseen_levels)
-        return encode_rows(encoded[0], encoded[1].schema, as_frame(new), model, response)
+        return encode_rows(encoded[0], encoded[1].schema, as_frame(new), model, **options)
 
     return run
 

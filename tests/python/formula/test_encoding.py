@@ -45,6 +45,12 @@ def test_codes_keep_missing_predictors(encode):
         encode("y ~ s * one", data, "codes")
 
 
+def test_codes_keep_unused_levels(encode, table):
+    column, refactored = encode("y ~ a + factor(a)", table, "codes")[1].schema.levels
+
+    assert (column.names, refactored.names) == (("q", "unused", "p", "r"), ("q", "p", "r"))
+
+
 @pytest.mark.parametrize("intercept", ["", "- 1"])
 def test_other_encodings_ignore_the_intercept(encode, model_matrix, table, intercept):
     first_full = encode(f"y ~ x + b + o + b:x {intercept}", table, "first_full")[1].schema
@@ -113,9 +119,10 @@ def test_changed_new_data_is_named(rows_for, encode, table, change, message):
         rows_for(encoded, {"x": 1, "z": 1, "a": "p", "l": True, "k": 4} | change)
 
 
-def test_a_model_may_skip_unseen_levels(rows_for, encode, table):
+@pytest.mark.parametrize("asked_by", ["skips_unseen_levels", "skip_unseen"])
+def test_unseen_levels_may_count_as_missing(rows_for, encode, table, asked_by):
     with pytest.warns(DiglotWarning, match="`b` has the new level `w`"):
-        data = rows_for(encode("y ~ b", table, "codes"), {"b": ["w", "v"]}, skips_unseen_levels=True)
+        data = rows_for(encode("y ~ b", table, "codes"), {"b": ["w", "v"]}, **{asked_by: True})
 
     np.testing.assert_array_equal(data.X, [[np.nan], [1]])
 
