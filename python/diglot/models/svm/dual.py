@@ -44,8 +44,8 @@ class Dual:
         """Choose the intercept for `coef`, and measure how far the two are from the optimum."""
         # A coefficient that misses a bound by rounding alone must not pin the intercept to its row.
         bound, size = np.where(coef > 0, self.upper, self.lower), np.abs(coef)
-        coef = np.where(size <= _ROUNDING * np.minimum(size.max(), np.abs(bound)), 0, coef)
         coef = np.where(size >= (1 - _ROUNDING) * np.abs(bound), bound, coef)
+        coef[size <= _ROUNDING * np.minimum(size.max(), np.abs(bound))] = 0
         floor, ceiling = self.intercept_limits(coef, residual)
         limits, on_margin = np.array([floor.max(), ceiling.min()]), floor == ceiling
         intercept = float(floor[on_margin].mean() if on_margin.any() else limits[np.isfinite(limits)].mean())
@@ -70,7 +70,7 @@ class Solution:
     slopes: Vector | None = None  # of a linear kernel
 
 
-def require_finite(values: Array) -> None:
+def require_finite(values: Array | float) -> None:
     if not np.isfinite(values).all():
         raise DiglotError(
             "The kernel's values are too large to compute with. Scale the columns, or lower `cost`, "

@@ -96,14 +96,17 @@ class SupportVectorFit(Fit):
             return np.concatenate([finish(self._decide(data.X[rows])) for rows in spans(len(data), size)])
 
     def _decide(self, X: Matrix) -> Matrix:
-        machines = self.machines
+        machines, scaling = self.machines, self.scaling
         if machines.slopes is not None:
-            decisions = self.scaling.apply(X) @ machines.slopes.T + machines.intercepts
+            slopes = (machines.slopes / scaling.scale).T
+            with serial_blas:
+                decisions = X @ slopes + (machines.intercepts - scaling.center @ slopes)
         elif self.vectors is None:
-            decisions = machines.decisions(lambda part, coef: X[:, machines.support[part]] @ coef)
+            with serial_blas:
+                decisions = machines.decisions(lambda part, coef: X[:, machines.support[part]] @ coef)
         else:
             centres, origin = self._centres
-            rows = self.kernel.space(self.scaling.apply(X), origin)
+            rows = self.kernel.space(scaling.apply(X), origin)
             with serial_blas:
                 decisions = machines.decisions(lambda part, coef: rows.times(centres.take(part), coef))
         require_finite(decisions)

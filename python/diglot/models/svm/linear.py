@@ -21,8 +21,7 @@ _GROWTH = 8.0  # of the stiffness, from stage to stage
 _STIFFEST = (
     1e7  # times the cost. Rounding in the errors reaches the coefficients multiplied by the stiffness.
 )
-_MOST_STAGES = 60
-_STAGE_STEPS = 500
+_MOST_STAGES, _STAGE_STEPS, _MOST_UNSETTLED = 60, 500, 4  # only rounding error reaches these
 _BLOCK_CELLS = 1 << 19
 
 
@@ -30,7 +29,7 @@ def solve_linear(X: Matrix, dual: Dual, tol: float, max_iter: int, tick: Callabl
     """`tick` is called between Newton steps."""
     design = _Design(X)
     weights, coef = np.zeros(X.shape[1] + 1), np.zeros(len(dual))  # the last weight is the intercept
-    error, steps = dual.target, 0
+    error, steps, unsettled = dual.target, 0, 0
     cost, spread = float((dual.upper - dual.lower).mean()), float(dual.target.std()) or 1.0
     stiffness = min(cost / spread, 1.0)
     for _ in range(_MOST_STAGES):
@@ -44,10 +43,13 @@ def solve_linear(X: Matrix, dual: Dual, tol: float, max_iter: int, tick: Callabl
         error = dual.target - design.times(weights)
         floor, ceiling = dual.intercept_limits(coef, error)
         violation = floor.max() - ceiling.min()
-        if steps == max_iter or (stage.settled and violation <= tol):
+        unsettled += not stage.settled
+        if steps == max_iter or unsettled == _MOST_UNSETTLED:
+            break
+        if stage.settled and violation <= tol:
             found = _solution(design, dual, stage, error, steps, tol)
             # A large cost magnifies a small violation in the objective, and a further stage is cheap.
-            if steps == max_iter or found.gap <= tol * found.objective or violation <= 1e-11 * spread:
+            if found.gap <= tol * found.objective or violation <= 1e-11 * spread:
                 return found
         stiffness = min(stiffness * _GROWTH, _STIFFEST * cost / spread)
     return _solution(design, dual, stage, error, steps, tol)
@@ -75,9 +77,12 @@ class _Design:
 
     def __init__(self, X: Matrix) -> None:
         self.centre = X.mean(axis=0)  # the intercept is free, so centring changes nothing else
-        self.rows = np.ones((len(X), X.shape[1] + 1))
+        width = X.shape[1] + 1
+        self.rows = np.ones((len(X), width))
         np.subtract(X, self.centre, out=self.rows[:, :-1])
-        self.blocks = spans(len(X), max(_BLOCK_CELLS // self.rows.shape[1], 512))
+        self.blocks = spans(
+            len(X), max(_BLOCK_CELLS // width, 2 * width)
+        )  # a block outweighs its cross-product
 
     def times(self, weights: Vector) -> Vector:
         out = np.empty(len(self.rows))
@@ -111,6 +116,7 @@ class _Stage:
         downhill = sums - np.append(self.weights[:-1], 0)
         direction = self._solve(self.stiffness * products, downhill)
         descent = float(downhill @ direction)
+        require_finite(descent)
         if descent <= 0:
             self.settled = True
             return

@@ -2,12 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from ...numeric.arrays import Indices, Matrix, Vector
-from .training import Machine
+from .dual import Solution
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A solution, cut down to its support vectors so that many pairs' solutions take little room."""
+
+    support: Indices  # rows of the training data
+    solution: Solution
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class SvmMachines:
         else:
             classes = int(y.max()) + 1
             by_row = np.zeros((len(y), classes - 1))
-            for machine, first, second in zip(trained, *np.triu_indices(classes, 1), strict=True):
+            for machine, first, second in zip(trained, *pairs(classes), strict=True):
                 columns = np.where(y[machine.support] == first, second - 1, first)
                 by_row[machine.support, columns] = machine.solution.coef
             support = np.flatnonzero(by_row.any(axis=1))
@@ -72,12 +81,18 @@ class SvmMachines:
             return times(slice(None), self.coef) + self.intercepts
         parts = [slice(*ends) for ends in pairwise([0, *np.cumsum(self.counts)])]
         sums = np.stack([times(part, self.coef[part]) for part in parts], axis=1)
-        first, second = np.triu_indices(len(parts), 1)
+        first, second = pairs(len(parts))
         return sums[:, first, second - 1] + sums[:, second, first] + self.intercepts
+
+
+@cache
+def pairs(classes: int) -> tuple[Indices, ...]:
+    """The first and the second class of each machine."""
+    return np.triu_indices(classes, 1)
 
 
 def votes(decisions: Matrix, classes: int) -> Matrix:
     """The machines that each class wins. A value of exactly zero goes to the second class, as in e1071."""
-    first, second = np.triu_indices(classes, 1)
+    first, second = pairs(classes)
     cells = np.where(decisions > 0, first, second) + classes * np.arange(len(decisions))[:, None]
     return np.bincount(cells.ravel(), minlength=len(decisions) * classes).reshape(-1, classes).astype(float)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from ..options import per_class, require_range
 from .dual import Dual
 from .fit import SupportVectorFit
 from .kernel import MOST_DEGREE, KernelName, SvmKernel
-from .machines import SvmMachines
+from .machines import Machine, SvmMachines
 from .probability import draw_folds
 from .scaling import SvmScaling, choose_scaling
-from .training import Machine, Tick, Trainer
+
+if TYPE_CHECKING:
+    from .training import Tick, Trainer
 
 MOST_CLASSES = 300  # which makes 44,850 machines
 
@@ -79,6 +81,8 @@ class SupportVectorMachine(Model):
         return self.probability and self.seed is None
 
     def solve(self, data: Data) -> SupportVectorFit:
+        from .training import Trainer
+
         self._check_task(data)
         gamma = 1 / data.X.shape[1] if self.gamma is None else self.gamma
         kernel = SvmKernel(self.kernel, gamma, self.degree, self.coef0)
@@ -118,7 +122,7 @@ class SupportVectorMachine(Model):
                 f"limit is {MOST_CLASSES}. Merge classes, or use another classifier."
             )
 
-    def _regress(self, trainer: Trainer, data: Data, scaling: SvmScaling) -> list[Machine]:
+    def _regress(self, trainer: "Trainer", data: Data, scaling: SvmScaling) -> list[Machine]:
         costs = self.cost * _row_weights(data)
         rows = np.flatnonzero(costs)
         dual = Dual(
@@ -126,7 +130,7 @@ class SupportVectorMachine(Model):
         )
         return trainer.each(lambda _, tick: trainer.train(rows, dual, tick), 1)
 
-    def _classify(self, trainer: Trainer, data: Data) -> tuple[list[Machine], Matrix | None]:
+    def _classify(self, trainer: "Trainer", data: Data) -> tuple[list[Machine], Matrix | None]:
         assert data.schema.classes is not None
         names, weights = data.schema.classes.names, _row_weights(data)
         costs = self.cost * weights * self._class_weights(names, data.y[weights > 0])[data.y]
@@ -145,9 +149,10 @@ class SupportVectorMachine(Model):
         if not self.probability:
             return trained, None
         assert self.seed is not None
-        folds = draw_folds(np.where(costs > 0, data.y, -1), self.seed)
+        folds = np.full(len(data), -1)
+        folds[costs > 0] = draw_folds(data.y[costs > 0], self.seed)
 
-        def calibrate(pair: int, tick: Tick) -> Vector:
+        def calibrate(pair: int, tick: "Tick") -> Vector:
             return trainer.calibrate(*pose(pair), folds, weights, tick)
 
         return trained, np.array(trainer.each(calibrate, len(pairs)))

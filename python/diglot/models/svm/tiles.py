@@ -44,9 +44,11 @@ def fill(
                 row[j] = _exp(row[j] - own - b_half[j])
         elif kind == RADIAL:
             for j in range(row.size):
-                squared = 0.0
-                for k in range(A.shape[1]):
-                    squared += (A[i, k] - B[j, k]) ** 2
+                squared = np.inf
+                if not row[j] - (1 - 1e-9) * (own + b_half[j]) < -300:  # not zero, allowing for rounding
+                    squared = 0.0
+                    for k in range(A.shape[1]):
+                        squared += (A[i, k] - B[j, k]) ** 2
                 row[j] = _exp(-squared / 2)
         elif kind == SIGMOID:
             for j in range(row.size):

@@ -5,30 +5,26 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from ...messages import Progress
 from ...numeric.arrays import Indices, Matrix, Vector
 from ...numeric.threads import parallel, thread_count, workers
+from .decomposition import WORKING_ROWS, solve_by_decomposition
 from .dual import Dual, Solution
 from .kernel import SvmKernel
+from .linear import solve_linear
+from .machines import Machine
 from .probability import FOLDS, fit_sigmoid
+from .spaces import Space
 
-if TYPE_CHECKING:
-    from .spaces import Space
+_TRIAL_WORK = 2_000_000  # steps times rows: about what Newton's method takes on a small problem
+_FEW_ROWS = 400  # too few to repay starting a thread
 
 Outcome = TypeVar("Outcome")
 Tick = Callable[[], None]
-
-
-@dataclass(frozen=True)
-class Machine:
-    """A solution, cut down to its support vectors so that many pairs' solutions take little room."""
-
-    support: Indices  # rows of the training data
-    solution: Solution
 
 
 @dataclass(frozen=True)
@@ -39,23 +35,29 @@ class Trainer:
     max_iter: int
 
     @cached_property
-    def space(self) -> "Space":
+    def space(self) -> Space:
         return self.kernel.space(self.X)
 
     def train(self, rows: Indices, dual: Dual, tick: Tick) -> Machine:
-        linear, width = self.kernel.name == "linear", self.X.shape[1]
-        every = slice(None) if np.array_equal(rows, np.arange(len(self.X))) else rows  # spares a copy
-        # Newton's method pays the cube of the width at each step, which wide data with few rows cannot repay.
-        if linear and (width <= 100 or len(rows) >= 10 * width):
-            from .linear import solve_linear
-
-            found = solve_linear(self.X[every], dual, self.tol, self.max_iter, tick)
+        every = slice(None) if len(rows) == len(self.X) else rows  # rows are in order, so this spares a copy
+        if self.kernel.name == "linear":
+            found = self._solve_linear(self.X[every], dual, tick)
         else:
-            from .decomposition import solve_by_decomposition
-
             found = solve_by_decomposition(self.space.take(every), dual, self.tol, self.max_iter, tick)
-            found = replace(found, slopes=found.coef @ self.X[every]) if linear else found
         return Machine(rows[found.coef != 0], replace(found, coef=found.coef[found.coef != 0]))
+
+    def _solve_linear(self, X: Matrix, dual: Dual, tick: Tick) -> Solution:
+        """Newton's method, except where its steps, which cost the cube of the width, would not pay."""
+        rows, width = X.shape
+        wide = width > 100 and rows < 10 * width
+        if wide or rows <= WORKING_ROWS:
+            centre = X.mean(axis=0)  # far from zero, inner products would share their leading digits
+            most = self.max_iter if wide else min(self.max_iter, _TRIAL_WORK // rows)
+            found = solve_by_decomposition(self.kernel.space(X - centre), dual, self.tol, most, tick)
+            if wide or (found.converged and found.gap <= self.tol * max(found.objective, rows)):
+                slopes = found.coef @ (X - centre)
+                return replace(found, slopes=slopes, intercept=found.intercept - float(centre @ slopes))
+        return solve_linear(X, dual, self.tol, self.max_iter, tick)
 
     def calibrate(self, rows: Indices, dual: Dual, folds: Indices, weights: Vector, tick: Tick) -> Vector:
         """Platt's sigmoid, from decision values of rows that the machine was not trained on."""
@@ -76,8 +78,6 @@ class Trainer:
 
     def each(self, work: Callable[[int, Tick], Outcome], count: int) -> list[Outcome]:
         """work(0), ..., work(count - 1). Threads take whole machines when there are enough to go round."""
-        import scipy.linalg  # noqa: F401 (both solvers use its BLAS, which `workers` limits only once loaded)
-
         abandoned, caller = threading.Event(), threading.get_ident()
 
         def tick() -> None:
@@ -98,7 +98,7 @@ class Trainer:
 
         with Progress("Optimising, round") as progress, workers():
             try:
-                if self.kernel.name == "function" or count < thread_count():
+                if self.kernel.name == "function" or count < thread_count() or len(self.X) <= _FEW_ROWS:
                     return [attempt(index) for index in range(count)]
                 return parallel(attempt, range(count))
             finally:
