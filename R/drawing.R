@@ -59,7 +59,7 @@ draw_axis <- function(side, names, label, margin, across) {
   if (is.null(names)) {
     graphics::axis(side, cex.axis = small_text)
   } else if (length(names)) {
-    graphics::axis(side, seq_along(names) - 1, unlist(names), las = if (across) 2 else 0, cex.axis = small_text)
+    graphics::axis(side, seq_along(names) - 1, unlist(names), las = 2 * across, cex.axis = small_text)
   }
   graphics::mtext(label, side, line = margin - 1.3, las = 0, cex = 0.9 * graphics::par("cex"))
 }
@@ -68,7 +68,8 @@ draw_layer <- function(layer, text_scale) {
   switch(layer$type,
     Points = graphics::points(
       plottable(layer$x, layer$y),
-      pch = marker_symbols[[layer$marker]], cex = layer$size * if (layer$marker == "ring") 1 else 0.8, col = layer$ink
+      pch = marker_symbols[[layer$marker]], col = layer$ink,
+      cex = layer$size * if (layer$marker == "ring") 1 else 0.8
     ),
     Line = graphics::lines(plottable(layer$x, layer$y), lty = layer$style, lwd = 1.5, col = layer$ink),
     Rule = graphics::abline(
@@ -141,8 +142,9 @@ draw_contours <- function(layer) {
 # To the right of the panel, where it can cover nothing.
 draw_legend <- function(layers, columns) {
   each <- function(read) unlist(lapply(layers, read))
+  beside <- graphics::grconvertX(1 + 0.06 / graphics::par("pin")[1], "npc")
   graphics::legend(
-    graphics::grconvertX(1, "npc"), graphics::grconvertY(1, "npc"), each(function(layer) layer$label),
+    beside, graphics::grconvertY(1, "npc"), each(function(layer) layer$label),
     col = each(function(layer) if (layer$type == "Band") layer$pale else layer$ink),
     pch = each(function(layer) {
       if (layer$type == "Points") marker_symbols[[layer$marker]] else if (is.null(layer$style)) 15 else NA

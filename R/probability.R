@@ -46,7 +46,8 @@ dg_fit_gaussian <- function(data, method = "moment") {
 #' @export
 dg_density <- function(x, points, log = FALSE) {
   variables <- gaussian_parts(x)$names
-  if (is.data.frame(points) && any(variables %in% names(points))) points <- points[names(points) %in% variables]
+  wanted <- names(points) %in% variables
+  if (is.data.frame(points) && any(wanted)) points <- points[wanted]
   columns <- colnames(points) %||% if (length(variables) > 1L) names(points)
   on_gaussian(x, "density", points = numbers_of(points, "points"), columns = columns, log = log)
 }
@@ -132,7 +133,8 @@ joint_parts <- function(x, levels = NULL) {
   if (!length(names(levels)) || !all(nzchar(names(levels))) || anyDuplicated(names(levels))) {
     fail("Each dimension of the table needs a name of its own, as from table(box = ..., fruit = ...).")
   }
-  list(table = array(x, dim(x) %||% length(x)), levels = lapply(levels, function(own) as.list(as.character(own))))
+  levels <- lapply(levels, function(own) as.list(as.character(own)))
+  list(table = array(x, dim(x) %||% length(x)), levels = levels)
 }
 
 new_joint <- function(parts) {

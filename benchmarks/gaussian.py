@@ -75,6 +75,12 @@ def from_python():
             yield fits(name, f"{rows:,} × {columns}", X, y, 2)
 
 
+def wide():
+    X, y = problem(200, 20_000)
+    peer = Peer("scikit-learn", lambda: LinearDiscriminantAnalysis().fit(X, y).predict_proba(X), 2)
+    yield race("LDA, fit, 200 × 20,000", lambda: dg.lda(X, y, method="mle").predict(X, "prob"), peer)
+
+
 def from_r():
     references = {
         "lda": ("MASS::lda", "predict(MASS::lda(y ~ ., d), new)$posterior"),
@@ -95,4 +101,5 @@ def from_r():
 
 def races():
     yield from from_python()
+    yield from wide()
     yield from from_r()

@@ -146,7 +146,7 @@ def test_each_ellipse_holds_95_percent_of_its_class(name):
 def test_a_fit_with_only_what_mass_keeps_still_predicts_and_plots():
     data = rows(60, 3)
     whole = configure("lda", {}).solve(data)
-    bare = replace(whole, pooled_covariance=None, rank=0)
+    bare = replace(whole, whitening=None, pooled_covariance=None)
 
     np.testing.assert_array_equal(bare.probabilities(data), whole.probabilities(data))
     assert not any(isinstance(layer, Line) for layer in bare.figure(data).panels[0].layers)

@@ -73,6 +73,23 @@ def test_shrinkage_moves_towards_the_pooled_diagonal(model, shrinkage):
     np.testing.assert_allclose(actual, special.softmax(logs, axis=0).T, atol=1e-12)
 
 
+def test_wide_data_gets_the_answer_of_the_full_covariance(monkeypatch):
+    X, y = classes(7, rows=30, columns=600)
+    X = X * np.geomspace(1e-3, 1e3, 600)
+    wide = dg.lda(X[:20], y[:20], shrinkage=0.5)
+    monkeypatch.setattr("diglot.models.gaussian.pooled._WIDE", 600)
+    full = dg.lda(X[:20], y[:20], shrinkage=0.5)
+
+    assert wide.covariance is None and full.covariance.shape == (600, 600)
+    np.testing.assert_allclose(wide.scores(X), full.scores(X), atol=1e-10)
+    np.testing.assert_allclose(wide.leave_one_out("prob"), full.leave_one_out("prob"), rtol=1e-8)
+
+
+def test_too_many_columns_for_a_covariance_are_refused():
+    with pytest.raises(dg.DiglotError, match="the limit for 3 covariances is 5,000"):
+        dg.qda(*classes(8, rows=6, columns=5001), shrinkage=0.5)
+
+
 @BOTH
 @pytest.mark.parametrize("method", ["moment", "mle"])
 def test_leaving_one_out_is_refitting(model, method):

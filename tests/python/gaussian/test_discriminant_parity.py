@@ -68,8 +68,9 @@ def test_collinear_columns_are_named_and_agree_with_mass_off_the_training_plane(
     np.testing.assert_allclose(fit.predict(data.assign(both=7.0), "prob"), expected, **ROUNDING)
 
 
-def test_more_columns_than_rows_agree_with_mass(r):
-    X = np.random.default_rng(0).normal(size=(40, 60))
+@pytest.mark.parametrize("columns", [60, 6000])
+def test_more_columns_than_rows_agree_with_mass(r, columns):
+    X = np.random.default_rng(0).normal(size=(24, columns))
     y = np.resize(["a", "b", "c"], 20)
     with pytest.warns(dg.DiglotWarning, match="collinear"):
         fit = dg.lda(X[:20], y)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...messages import DiglotError, counted, warn
-from ...numeric.arrays import Indices, Mask, Matrix, Vector
+from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...output.values import Labels, Named, PerRow
 from ..base import Model
 from ..data import Data, Schema
@@ -43,12 +43,12 @@ def class_divisors(counts: Indices, method: Method) -> Indices:
     return counts - (method == "moment")
 
 
-def varying_columns(moments: ClassMoments, pooled_scatter: Matrix, schema: Schema) -> Mask:
+def varying_columns(moments: ClassMoments, squares: Vector, schema: Schema) -> Mask:
     """The columns that vary within the classes. One that gives the class away is refused."""
     if moments.rows.max() == 1:
         raise DiglotError("Every class has only one row, so there is no spread to estimate. Add more rows.")
     size = np.abs(moments.means).max(axis=0)
-    flat = is_rounding(np.sqrt(pooled_scatter.diagonal() / moments.rows.sum()), size)
+    flat = is_rounding(np.sqrt(squares / moments.rows.sum()), size)
     if (separating := flat & ~is_rounding(np.ptp(moments.means, axis=0), size)).any():
         raise DiglotError(
             f"There is no variation within any class in {column_names(schema, separating)}, though there is "
@@ -61,9 +61,9 @@ def varying_columns(moments: ClassMoments, pooled_scatter: Matrix, schema: Schem
     return ~flat
 
 
-def rewhitening(covariance: Matrix) -> Matrix:
-    """The upper triangular W for which W' covariance W is the identity."""
-    return np.triu(np.linalg.inv(np.linalg.cholesky(covariance).T))
+def rewhitening(covariance: Array) -> Array:
+    """The upper triangular W for which W' covariance W is the identity; for a stack, a stack."""
+    return np.triu(np.linalg.inv(np.linalg.cholesky(covariance, upper=True)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from ...numeric.arrays import Array, Indices, Matrix, Vector
 from ...numeric.threads import serial_blas
 from ...output.report import Report, grid
 from ...output.values import Named, PerRow
-from ..data import Data, Schema, Source
+from ..data import Data, Source
 from ..options import require_range
 from .classifier import class_priors, column_names
 from .discriminant import (
@@ -19,8 +19,8 @@ from .discriminant import (
     DiscriminantFit,
     class_divisors,
     rewhitening,
-    varying_columns,
 )
+from .pooled import within_classes
 from .statistics import class_moments
 
 
@@ -46,50 +46,33 @@ class LinearDiscriminant(Discriminant):
             return self._estimate(data)
 
     def _estimate(self, data: Source) -> "LinearDiscriminantFit":
-        moments, schema = class_moments(data, "pooled"), data.schema
-        priors = class_priors(self.prior, moments.rows, schema)
-        varying = varying_columns(moments, moments.scatter, schema)
-        divisor = class_divisors(moments.rows, self.method).sum()
-        covariance = moments.scatter * np.outer(varying, varying) / divisor
-        covariance[~np.eye(len(varying), dtype=bool)] *= 1 - self.shrinkage
-
-        whitening, sds = _whitening(covariance), np.sqrt(covariance.diagonal())
-        spreads = 1 / np.linalg.norm(whitening * sds[:, None], axis=0)
-        _warn_if_collinear(whitening[:, spreads <= self.tol] * sds[:, None], schema)
-        whitening, spreads = whitening[:, spreads > self.tol], spreads[spreads > self.tol]
-        if spreads.min() < REFINE_BELOW and not self.shrinkage:
+        within, schema = within_classes(data, self.method, self.shrinkage), data.schema
+        moments, priors = within.moments, class_priors(self.prior, within.moments.rows, data.schema)
+        kept = within.variances > self.tol**2
+        if not kept.all():
+            involved = np.linalg.norm(within.directions[:, ~kept], axis=1) > 1e-3
+            warn(
+                f"Within the classes, {column_names(schema, involved)} are collinear. The fit ignores "
+                "the combinations of them that do not vary. Remove some of them, or set `shrinkage`."
+            )
+        units = np.where(within.sds > 0, within.sds, np.inf)[:, None]
+        whitening = within.directions[:, kept] / np.sqrt(within.variances[kept]) / units
+        if within.variances[kept].min() < REFINE_BELOW**2 and not self.shrinkage:
             again = class_moments(data, "pooled", lambda rows: (rows.X - moments.means[rows.y]) @ whitening)
-            whitening = whitening @ rewhitening(again.scatter / divisor)
+            whitening = whitening @ rewhitening(
+                again.scatter / class_divisors(moments.rows, self.method).sum()
+            )
 
         return LinearDiscriminantFit(
             schema=schema,
             class_counts=moments.rows,
             class_priors=priors,
             class_means=moments.means,
-            axes=_discriminant_axes(moments.means, priors, whitening, sds),
-            pooled_covariance=covariance,
-            rank=len(spreads),
+            axes=_discriminant_axes(moments.means, priors, whitening, within.sds),
+            whitening=whitening,
+            pooled_covariance=within.covariance,
             method=self.method,
             shrinkage=self.shrinkage,
-        )
-
-
-def _whitening(covariance: Matrix) -> Matrix:
-    """W with W' covariance W = I, widest direction first. Found from correlations, so units do not matter."""
-    varying = covariance.diagonal() > 0
-    sds = np.sqrt(covariance.diagonal()[varying])[:, None]
-    variances, directions = np.linalg.eigh(covariance[np.ix_(varying, varying)] / sds / sds.T)
-    whitening = np.zeros((len(covariance), len(sds)))
-    whitening[varying] = directions / np.sqrt(np.maximum(variances, 1e-30)) / sds
-    return whitening[:, ::-1]
-
-
-def _warn_if_collinear(dropped: Matrix, schema: Schema) -> None:
-    if dropped.size:
-        shares = np.linalg.norm(dropped / np.linalg.norm(dropped, axis=0), axis=1)
-        warn(
-            f"Within the classes, {column_names(schema, shares > 1e-3)} are collinear. The fit ignores "
-            "the combinations of them that do not vary. Remove some of them, or set `shrinkage`."
         )
 
 
@@ -109,8 +92,8 @@ class LinearDiscriminantFit(DiscriminantFit):
     """Prediction needs only the priors, means and axes, which are all that a fit from MASS has."""
 
     axes: Matrix  # (p, d): MASS's `scaling`. Scores have unit variance within the classes.
-    pooled_covariance: Matrix | None = None  # (p, p), after shrinkage
-    rank: int = 0  # of the covariance
+    whitening: Matrix | None = None  # (p, r): likewise, but spanning all the training rows
+    pooled_covariance: Matrix | None = None  # (p, p), after shrinkage; not kept for wide data
 
     title = "Linear discriminant analysis"
     exposed = ("prior", "counts", "means", "scaling", "coef", "explained", "covariance")
@@ -118,6 +101,8 @@ class LinearDiscriminantFit(DiscriminantFit):
     def validate(self) -> None:
         p = len(self.schema.columns)
         self.require_shapes(axes=(p, *self.axes.shape[-1:]))
+        if self.whitening is not None:
+            self.require_shapes(whitening=(p, *self.whitening.shape[-1:]))
         if self.pooled_covariance is not None:
             self.require_shapes(pooled_covariance=(p, p))
 
@@ -147,16 +132,10 @@ class LinearDiscriminantFit(DiscriminantFit):
 
         return PerRow(Named(self.per_row(data, project, len(self._axis_names)), columns=self._axis_names))
 
-    @cached_property
-    def _whitened(self) -> tuple[Matrix, Matrix]:
-        """The whitening of the whole space, and the class means in it."""
-        if self.pooled_covariance is None:
-            raise DiglotError("This fit was converted without its covariance. Fit it again with diglot.")
-        whitening = _whitening(self.pooled_covariance)[:, : self.rank]
-        return whitening, (self.class_means - self._centre) @ whitening
-
     def log_likelihoods_without(self, X: Matrix, y: Indices) -> Matrix:
-        whitening, means = self._whitened
+        if (whitening := self.whitening) is None:
+            raise DiglotError("This fit was converted without its covariance. Fit it again with diglot.")
+        means = (self.class_means - self._centre) @ whitening
         z, own = (X - self.class_means[y]) @ whitening, (y, np.arange(len(y)))
         lengths, divisor = (z * z).sum(axis=1), class_divisors(self.class_counts, self.method).sum()
         stretch, weight, remaining = self.downdate(y, lengths, divisor)

@@ -70,7 +70,7 @@ class QuadraticDiscriminant(Discriminant):
     def _usable_columns(self, moments: ClassMoments, schema: Schema) -> Indices:
         """Those that are neither constant nor, without shrinkage, collinear in every class alike."""
         pooled = moments.scatter.sum(axis=0)
-        used = np.flatnonzero(varying_columns(moments, pooled, schema))
+        used = np.flatnonzero(varying_columns(moments, pooled.diagonal(), schema))
         if self.shrinkage:
             return used
         collinear = _collinear(pooled[np.ix_(used, used)])
@@ -89,13 +89,18 @@ class QuadraticDiscriminant(Discriminant):
         return used[~collinear]
 
 
+def _has_full_rank(covariances: Array) -> bool:
+    try:
+        unexplained = np.linalg.cholesky(covariances).diagonal(0, -2, -1) ** 2
+    except np.linalg.LinAlgError:
+        return False
+    return bool((unexplained > _UNEXPLAINED * covariances.diagonal(0, -2, -1)).all())
+
+
 def _collinear(covariance: Matrix) -> Mask:
     """The columns that earlier ones explain: Cholesky's factorisation, stepping over each such column."""
-    try:
-        if (np.linalg.cholesky(covariance).diagonal() ** 2 > _UNEXPLAINED * covariance.diagonal()).all():
-            return np.zeros(len(covariance), dtype=bool)
-    except np.linalg.LinAlgError:
-        pass
+    if _has_full_rank(covariance):
+        return np.zeros(len(covariance), dtype=bool)
     factor = np.zeros_like(covariance)
     for j in range(len(covariance)):
         unexplained = covariance[j:, j] - factor[j:, :j] @ factor[j, :j]
@@ -105,15 +110,16 @@ def _collinear(covariance: Matrix) -> Mask:
 
 
 def _whitenings(covariances: Array, flat: Mask, used: Indices, schema: Schema) -> Array:
-    for name, covariance, constant in zip(class_names(schema), covariances, flat, strict=True):
-        if (singular := constant | _collinear(covariance)).any():
-            columns = column_names(schema, used[singular])
-            raise DiglotError(
-                f"The covariance of class `{name}` is singular: there, {columns} "
-                f"{'is' if singular.sum() == 1 else 'are'} constant or collinear with earlier columns. "
-                "Raise `shrinkage`, remove columns, or use linear discriminant analysis."
-            )
-    return np.array([rewhitening(covariance) for covariance in covariances])
+    singular = flat if _has_full_rank(covariances) else flat | np.array([*map(_collinear, covariances)])
+    if singular.any():
+        k = singular.any(axis=1).argmax()
+        raise DiglotError(
+            f"The covariance of class `{class_names(schema)[k]}` is singular: there, "
+            f"{column_names(schema, used[singular[k]])} {'is' if singular[k].sum() == 1 else 'are'} "
+            "constant or collinear with earlier columns. "
+            "Raise `shrinkage`, remove columns, or use linear discriminant analysis."
+        )
+    return rewhitening(covariances)
 
 
 def _whiten(rows: Data, used: Indices, means: Matrix, whitenings: Array) -> Matrix:

@@ -1,12 +1,13 @@
 """What the Gaussian classifiers need of their rows: each class's moments, gathered block by block."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from ...messages import DiglotError, listed
+from ...messages import DiglotError, counted, listed
 from ...numeric.arrays import EPSILON, Array, Indices, Mask, Matrix
 from ...numeric.threads import spans
 from ..data import BLOCK_CELLS, Data, Source
@@ -49,6 +50,8 @@ def block_moments(block: Data, form: Form) -> ClassMoments:
     y, classes, p = np.array(block.y, np.intp), len(block.schema.classes), block.X.shape[1]
     rows, counts, means = np.bincount(y, minlength=classes), np.zeros((classes, p)), np.zeros((classes, p))
     assert len(rows) == classes and len(y) == len(block)  # the kernels trust y
+    if form != "diagonal":
+        _require_room(p, classes if form == "separate" else 1)
     width = -(-p // 4) * 4
     size = min(len(y), max(_TILE_CELLS // width, min(128 * classes, BLOCK_CELLS // width), 1024))
     tile = _aligned_zeros(width, size + tiles.LANES * min(classes, size))
@@ -73,6 +76,14 @@ def block_moments(block: Data, form: Form) -> ClassMoments:
         lower = scatter[0, :p, :p] if form == "pooled" else scatter[:, :p, :p]
         scatter = np.where(np.tri(p, dtype=bool), lower, lower.swapaxes(-1, -2))
     return ClassMoments(form, rows, counts, means, scatter)
+
+
+def _require_room(columns: int, matrices: int) -> None:
+    if columns > (most := min(5000, math.isqrt(10**8 // matrices))):
+        raise DiglotError(
+            f"There are {columns:,} columns, and the limit for {counted(matrices, 'covariance')} is "
+            f"{most:,}. Use fewer columns, or naive Bayes."
+        )
 
 
 def _aligned_zeros(rows: int, least_columns: int) -> Matrix:
