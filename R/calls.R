@@ -17,14 +17,15 @@ engine_attribute <- function(fit, name, exposed_only = FALSE) {
 
 # Call a method of the engine's fit. One that takes rows gets `newdata`, which needs no response; or else
 # `data`, which has one; or else the training rows. A method that returns a fit gives a new R fit.
-engine_method <- function(fit, method, ..., data = NULL, newdata = NULL, offset = NULL) {
+engine_method <- function(.fit, .method, ..., data = NULL, newdata = NULL, offset = NULL) {
+  fit <- .fit # the dots keep an option from matching these names
   source <- if (!is.null(newdata)) given_rows(fit, newdata, offset, response = FALSE)
   supply_rows <- function(arguments) {
     source <<- if (is.null(data)) training_rows(fit) else given_rows(fit, data, offset, response = TRUE)
     replace(arguments, "rows", list(source$rows %||% FALSE))
   }
   reply <- ask_about(fit, "call",
-    method = method, options = to_engine(engine_names(list(...))), rows = source$rows,
+    method = .method, options = to_engine(engine_names(list(...))), rows = source$rows,
     complete = is.null(newdata), supply = list(rows = supply_rows)
   )
   value <- reply$value

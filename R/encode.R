@@ -8,14 +8,16 @@ encode_frame <- function(frame, traits, xlevels, contrasts = NULL) {
   if (traits$encoding == "codes" && !all(alone)) {
     fail("This model finds interactions for itself. Remove `", labels[!alone][1L], "` from the formula.")
   }
-  plain <- all(alone) && all(vapply(variables, function(x) is.numeric(x) && !is.object(x) && !is.array(x), NA))
-  rows <- if (plain || traits$encoding == "codes") {
-    bound_columns(variables, if (traits$encoding == "codes") names(variables) else labels, nrow(frame))
+  numeric <- vapply(variables, function(x) is.numeric(x) && !is.object(x) && !is.array(x), NA)
+  rows <- if (traits$encoding == "codes") {
+    coded_columns(variables, nrow(frame))
+  } else if (all(alone) && all_dummies(variables[!numeric], terms, traits$encoding, contrasts)) {
+    dummy_columns(variables, labels, numeric, nrow(frame))
   } else {
     contrast_columns(frame, terms, traits$encoding, xlevels, contrasts)
   }
   levels <- vector("list", length(labels))
-  if (!plain) levels[alone] <- lapply(variables, function(x) if (is_categorical(x)) engine_classes(x))
+  levels[alone][!numeric] <- lapply(variables[!numeric], function(x) if (is_categorical(x)) engine_classes(x))
   c(rows, list(
     y = if (attr(terms, "response")) as_engine_column(.subset2(frame, 1L)),
     weights = as_engine_numbers(numeric_extra(frame, "weights")),
@@ -34,18 +36,40 @@ numeric_extra <- function(frame, name) {
   x
 }
 
-# Columns side by side, which for plain numbers is several times quicker than model.matrix.
-bound_columns <- function(variables, names, count) {
-  widths <- vapply(variables, NCOL, 1L, USE.NAMES = FALSE)
-  numbers <- lapply(variables, function(x) if (is_categorical(x)) level_codes(x) else if (is.object(x)) as.double(x) else x)
-  x <- as.double(unlist(numbers, use.names = FALSE))
+side_by_side <- function(parts, count, names, widths) {
+  x <- as.double(unlist(parts, use.names = FALSE))
   dim(x) <- c(count, sum(widths))
-  if (any(widths > 1L)) {
-    names <- unlist(Map(names, variables, f = function(name, x) {
-      if (NCOL(x) == 1L) name else paste0(name, colnames(x) %||% seq_len(ncol(x)))
-    }), use.names = FALSE)
+  list(x = x, columns = as.list(unlist(names, use.names = FALSE)), assign = as.list(rep(seq_along(widths) - 1L, widths)))
+}
+
+coded_columns <- function(variables, count) {
+  numbers <- lapply(variables, function(x) if (is_categorical(x)) level_codes(x) else as.double(x))
+  names <- Map(names(variables), variables, f = function(name, x) {
+    if (NCOL(x) == 1L) name else paste0(name, colnames(x) %||% seq_len(ncol(x)))
+  })
+  side_by_side(numbers, count, names, lengths(names, use.names = FALSE))
+}
+
+# The commonest model, of numbers and of small factors with treatment contrasts, is several times quicker
+# to lay out than model.matrix is.
+all_dummies <- function(others, terms, encoding, contrasts) {
+  is_plain <- function(x) identical(class(x), "factor") && is.null(attr(x, "contrasts")) && nlevels(x) <= 30L
+  !length(others) || (
+    encoding == "contrasts" && attr(terms, "intercept") == 1L && all(vapply(others, is_plain, NA)) &&
+      all(vapply(contrasts %||% getOption("contrasts")[1L], identical, NA, "contr.treatment"))
+  )
+}
+
+dummy_columns <- function(variables, labels, numeric, count) {
+  names <- as.list(labels)
+  contrasts <- NULL
+  for (i in which(!numeric)) {
+    x <- variables[[i]]
+    variables[[i]] <- lapply(seq_len(nlevels(x))[-1L], `==`, as.integer(x))
+    names[[i]] <- paste0(labels[i], levels(x)[-1L])
+    contrasts[names(variables)[i]] <- list("contr.treatment")
   }
-  list(x = x, columns = as.list(names), assign = as.list(rep(seq_along(widths) - 1L, widths)))
+  c(side_by_side(variables, count, names, lengths(names)), list(contrasts = contrasts))
 }
 
 contrast_columns <- function(frame, terms, encoding, xlevels, contrasts) {

@@ -17,11 +17,11 @@ requirements <- function(names = base::names(python_libraries)) {
 }
 
 fail <- function(...) {
-  stop(errorCondition(paste0(...), class = "diglot_error"))
+  stop(errorCondition(paste(c(...), collapse = ""), class = "diglot_error"))
 }
 
 caution <- function(...) {
-  warning(warningCondition(paste0(...), class = "diglot_warning"))
+  warning(warningCondition(paste(c(...), collapse = ""), class = "diglot_warning"))
 }
 
 check_python <- function() {
@@ -78,8 +78,8 @@ ask_engine <- function(action, arguments, supply = list()) {
 }
 
 # Call a function of the engine by its path, such as "models.optimize.optimize".
-engine_function <- function(path, ...) {
-  from_engine(ask_engine("run", list(path = path, options = to_engine(list(...)))))
+engine_function <- function(.path, ...) {
+  from_engine(ask_engine("run", list(path = .path, options = to_engine(list(...)))))
 }
 
 model_traits <- function(kind) {

@@ -22,10 +22,10 @@ fit_model <- function(kind, call, arguments, options = list()) {
   fit <- inputs$fit
   reply <- ask_engine("fit", list(
     name = kind, options = to_engine(options), rows = inputs$rows, origin = inputs$origin,
-    dropped = length(fit$na.action)
+    dropped = if (length(fit$na.action)) as.array(as.integer(fit$na.action))
   ))
   if (!is.null(reply$missing)) fit$na.action <- late_omissions(reply$missing, fit, na_action)
-  new_fit(reply, c(list(call = call, functions = Filter(is.function, options)), fit))
+  new_fit(reply, c(list(call = call, functions = options[vapply(options, is.function, NA)]), fit))
 }
 
 new_fit <- function(held, parts) {
@@ -43,7 +43,7 @@ formula_inputs <- function(formula, data, extras, na_action, traits) {
   }
   xlevels <- training_levels(frame, terms, traits)
   rows <- encode_frame(frame, traits, xlevels)
-  columns <- if (is.null(data)) all.vars(attr(terms, "predvars")) else colnames(data) %||% names(data)
+  columns <- if (is.null(data)) all.vars(attr(terms, "predvars")) else names(data) %||% colnames(data)
   column_named <- function(extra) {
     if (!is.null(extra)) if (is.name(extra) && as.character(extra) %in% columns) as.character(extra) else ""
   }
@@ -54,7 +54,7 @@ formula_inputs <- function(formula, data, extras, na_action, traits) {
   )
   rows$contrasts <- NULL
   origin <- list(
-    formula = paste(deparse(formula, 500L), collapse = " "),
+    formula = paste(deparse(formula, 500L, control = NULL), collapse = " "),
     weights = column_named(extras$weights), offset = column_named(extras$offset)
   )
   list(fit = fit, rows = rows, origin = origin)

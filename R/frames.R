@@ -10,6 +10,11 @@ training_frame <- function(formula, data, extras, na_action, traits) {
   call <- c(quote(stats::model.frame.default), quote(formula), quote(data), extras)
   frame <- eval(as.call(c(call, na.action = when_needed, drop.unused.levels = traits$encoding != "codes")))
   terms <- freeze_terms(attr(frame, "terms"), data)
+  if (any(rownames(attr(terms, "factors"))[1L] == attr(terms, "term.labels"))) {
+    caution("The response `", names(frame)[1L], "` is also on the right of `~`, and was dropped from there.")
+    formula[[3L]] <- call("-", formula[[3L]], formula[[2L]])
+    return(training_frame(formula, data, extras, na_action, traits))
+  }
   environment(terms) <- needed_environment(terms, extras, names(data))
   attr(frame, "terms") <- terms
   frame
@@ -51,7 +56,8 @@ predictor_names <- function(terms, frame) {
 training_levels <- function(frame, terms, traits) {
   columns <- .subset(frame, predictor_names(terms, frame))
   columns <- columns[vapply(columns, function(x) is.factor(x) || is.character(x), NA)]
-  Map(names(columns), columns, f = function(name, x) {
+  for (name in names(columns)) {
+    x <- columns[[name]]
     if (is.character(x)) {
       distinct <- unique(x[!is.na(x)])
       engine_function("formula.limits.check_text_column", name = name, levels = as.list(distinct), rows = length(x))
@@ -63,8 +69,9 @@ training_levels <- function(frame, terms, traits) {
         "Remove it from the formula."
       )
     }
-    levels(x)
-  })
+    columns[[name]] <- as.character(levels(x))
+  }
+  columns
 }
 
 # New data, with the types and levels of the training data. No row is dropped.

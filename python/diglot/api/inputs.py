@@ -65,9 +65,8 @@ class Inputs:
             formula = design.formula
         data, dropped = prepare(model, data, early)
         if dropped is not None and self.na_action == "fail":
-            raise DiglotError(
-                f'There are missing values in {counted(int(dropped.sum()), "row")}, and `na_action` is "fail".'
-            )
+            rows = counted(int(dropped.sum()), "row")
+            raise DiglotError(f'There are missing values in {rows}, and `na_action` is "fail".')
         origin = Origin(
             formula, design, frame is not None, _column_name(self.weights), _column_name(self.offset)
         )
@@ -75,7 +74,7 @@ class Inputs:
         return origin, Rows(data, frame is not None, index, dropped, self.na_action == "exclude")
 
     def kept(self) -> "Inputs":
-        """For a fit to hold. A shallow copy of a frame costs nothing, and outlives changes to the original."""
+        """For a fit to hold. A frame's shallow copy costs nothing, and outlives changes to the frame."""
         return replace(self, first=_shallow_copy(self.first), second=_shallow_copy(self.second))
 
 
@@ -194,7 +193,7 @@ def _vector(given: Any, name: str, frame: Frame | None) -> Vector | None:
 
 
 def _require_aligned(frame: Frame | None, given: Any, name: str) -> None:
-    """Rows are paired by position. pandas users may expect labels to pair them, so refuse where it matters."""
+    """Rows pair by position. pandas users may expect them to pair by label, so refuse if that differs."""
     own, index = getattr(given, "index", None), None if frame is None else frame.index
     if index is None or not hasattr(own, "equals") or len(index) != len(given) or index.equals(own):
         return

@@ -39,8 +39,7 @@ class Result:
         checked_option("na_action", inputs.na_action, NaAction)
         model = seeded(model)
         origin, rows = inputs.encode(model)
-        dropped = 0 if rows.dropped is None else int(rows.dropped.sum())
-        trained = Trained(name, model, model.solve(rows.data), origin, len(rows.data), dropped)
+        trained = Trained.solve(name, model, rows.data, origin, rows.dropped)
         return cls(trained, Training(inputs.kept(), fingerprint(rows.data)))
 
     def predict(
@@ -78,8 +77,8 @@ class Result:
             inputs = self._training.inputs
             if data is None:
                 self._training_rows()  # refuses data that has changed
-        elif (
-            data is None or "" in (origin.weights, origin.offset) and not {"weights", "offset"} & set(changes)
+        elif data is None or (
+            "" in (origin.weights, origin.offset) and not {"weights", "offset"} & set(changes)
         ):
             raise DiglotError(
                 "This fit does not hold its training rows, so pass `data`, with any weights or offset."

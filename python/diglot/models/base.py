@@ -83,6 +83,10 @@ class Fit(ABC):
     def validate(self) -> None:  # noqa: B027 (numpy checks its own indices)
         """Raise DiglotError unless every shape and index that reaches a kernel is sound. Runs on loading."""
 
+    def numbered(self, kept: Indices) -> "Fit":
+        """The same fit, told its rows' positions among those the user gave. Called if some were dropped."""
+        return self
+
     def settings(self, model: Model) -> Model:
         """For a fit made from another, as by pruning: the settings that would have given it directly."""
         return model
@@ -151,11 +155,21 @@ class Fit(ABC):
             return PerRow(Labels(least_loss_classes(probabilities, classes, loss, reject), classes))
         return PerRow(Labels(self.per_row(data, self.classify, missing=-1), classes))
 
+    @property
+    def spreads_missing(self) -> bool:
+        """Whether NaN or Inf anywhere in a row always reaches its result. Then X need not be read twice."""
+        return False
+
     def per_row(
         self, data: Data, compute: Callable[[Data], Array], width: int | None = None, missing: Any = np.nan
     ) -> Array:
         """`compute` on the rows that can be predicted, with `missing` in the others' places."""
         shape = (len(data),) if width is None else (len(data), width)
+        if self.spreads_missing and len(data):
+            with np.errstate(invalid="ignore", over="ignore"):
+                hopeful = compute(data)
+            if np.isfinite(hopeful).all():
+                return hopeful.reshape(shape)
         gaps = replace(data, y=None, weights=None).missing_rows(predictors=not self.keeps_missing)
         if gaps is None and len(data):
             return compute(data).reshape(shape)

@@ -1,5 +1,6 @@
 """Encoded data as every model receives it, and the description of its columns."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -112,13 +113,17 @@ class Data:
     def blocks(self) -> list["Data"]:
         """Views of consecutive rows. Their size depends on the data's shape alone."""
         width = self.X.shape[1] + 1
-        size = min(max(BLOCK_CELLS // width, 16 * width), 1 << 17)  # a p-by-p statistic stays the smaller
-        return [self] if len(self) <= size else [self.take(rows) for rows in spans(len(self), size)]
+        most = min(max(BLOCK_CELLS // width, 16 * width), 1 << 17)  # a p-by-p statistic stays the smaller
+        if len(self) <= most:
+            return [self]
+        count = 2 * math.ceil(len(self) / most / 2)  # equal shares, and an even number of them
+        return [self.take(rows) for rows in spans(len(self), math.ceil(len(self) / count))]
 
     def reduce(
         self, statistic: "Callable[[Data], Statistic]", merge: Callable[[Statistic, Statistic], Statistic]
     ) -> Statistic:
-        return reduce(merge, parallel(statistic, self.blocks()))
+        blocks = self.blocks()
+        return statistic(self) if len(blocks) == 1 else reduce(merge, parallel(statistic, blocks))
 
     def stream(self) -> "Iterator[Data]":
         yield self
@@ -183,7 +188,7 @@ def _missing(names: tuple[str, ...], values: Array) -> Mask | None:
     if values.dtype.kind != "f":
         return values < 0 if values.size and values.min() < 0 else None
     table = values[:, None] if values.ndim == 1 else values
-    if all(parallel(_all_finite, _memory_order_pieces(table))):
+    if _all_finite(table) if table.size <= 4096 else all(parallel(_all_finite, _memory_order_pieces(table))):
         return None
     if (infinite := np.isinf(table)).any():
         where = names if len(names) == 1 else [names[j] for j in np.flatnonzero(infinite.any(axis=0))]

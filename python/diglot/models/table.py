@@ -46,4 +46,9 @@ def fit_class(name: str) -> Any:
 def configure(name: str, options: Mapping[str, Any]) -> Model:
     """The named model with a user's options, checked."""
     model = model_class(name)
-    return model(**checked_options(model, options))
+    return model(**checked_options(model, options)) if options else _with_defaults(model)
+
+
+@cache
+def _with_defaults(model: type[Model]) -> Model:
+    return model()

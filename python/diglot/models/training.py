@@ -20,20 +20,24 @@ def seeded(model: Model, seed: int | None = None) -> Model:
     return replace(model, **options)
 
 
-def prepare(model: Model, data: Data, already_dropped: int = 0) -> tuple[Data, Mask | None]:
-    """The rows that `model` can use, with y as it wants it, and the mask of any rows dropped here."""
+def prepare(model: Model, data: Data, dropped: Mask | None = None) -> tuple[Data, Mask | None]:
+    """The rows that `model` can use, with y as it wants it, and the mask of the rows dropped.
+
+    `dropped` marks any that the front end has already left out of `data`, and the result includes them.
+    """
     check_inputs(model, data)
     missing = data.missing_rows(predictors=not model.keeps_missing)
     if missing is not None:
-        data, already_dropped = data.take(~missing), already_dropped + int(missing.sum())
+        data, dropped = data.take(~missing), np.zeros_like(missing) if dropped is None else dropped.copy()
+        dropped[~dropped] = missing
     if len(data) == 0:
-        cause = f": all {already_dropped:,} have a missing value" if already_dropped else ""
+        cause = "" if dropped is None else f": all {len(dropped):,} have a missing value"
         raise DiglotError(f"There are no rows to fit{cause}.")
     if data.weights is not None and not data.weights.any():
         raise DiglotError("There are no rows to fit: all the weights are zero.")
     if model.task_for(data.schema) == "classification":
-        return _with_present_classes(data.with_classes()), missing
-    return _with_numbers(data), missing
+        return _with_present_classes(data.with_classes()), dropped
+    return _with_numbers(data), dropped
 
 
 def check_inputs(model: Model, data: Data) -> None:

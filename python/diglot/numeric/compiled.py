@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
-from numba.core import event
-from numba.extending import is_jitted
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic, is_jitted
 
 from ..messages import tell
 
@@ -35,6 +36,22 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
         return numba.njit(**options)(function)
+
+
+@intrinsic
+def prefetch(context: Any, array: Any, index: Any) -> Any:
+    """In a kernel, `prefetch(array, k)` starts to fetch the k-th element in memory. Any k is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        flags = [cgutils.int32_t(flag) for flag in (0, 3, 1)]  # to read; into every cache; as data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *flags]
+        )
+
+    return numba.void(array, numba.intp), generate
 
 
 def _callee_stamp(function: Any) -> str:

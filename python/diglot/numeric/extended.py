@@ -12,7 +12,7 @@ from .arrays import Array, Matrix, Vector
 from .threads import spans
 from .triangles import augmented
 
-_CHUNK_ROWS = 512
+_CHUNK_ROWS = 2048
 
 
 def two_sum(a: Array, b: Array) -> tuple[Array, Array]:
@@ -64,7 +64,7 @@ def _collect(products: Array) -> tuple[Array, Array]:
 
 def residual_products(X: Matrix, y: Vector, weights: Vector | None, coef: Vector) -> Array:
     """[A'Wr, r'Wr] as (high, low), where r = y - A coef. A is [1, X] if `coef` is longer than a row."""
-    bits = (52 - math.ceil(math.log2(max(_CHUNK_ROWS, len(coef) + 1)))) // 2
+    bits = (52 - math.ceil(math.log2(max(min(len(X), _CHUNK_ROWS), len(coef) + 1)))) // 2
     total = np.zeros((2, len(coef) + 1))
     for rows in spans(len(X), _CHUNK_ROWS):
         columns = augmented(X[rows], y[rows], len(coef) > X.shape[1]).T

@@ -22,6 +22,7 @@ METHOD_NAMES = {
 }
 SUFFICIENT_DECREASE = 1e-4  # Armijo's constant
 DIVERGED = 1e9  # a loss this many times its first value will not come back
+UNBOUNDED = 1e100  # a value or coordinate this large means that there is no minimum
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,20 @@ def differences(function: Callable[[Vector], Any], x: Vector, spacing: float = E
     return np.array(slopes)
 
 
+def counted_steps(method: str, steps: int) -> str:
+    return counted(steps, "epoch" if method == "sgd" else "step")
+
+
+def ending_note(method: str, steps: int, converged: bool) -> str:
+    outcome = "converged in" if converged else "had not converged after"
+    return f"{METHOD_NAMES[method]} {outcome} {counted_steps(method, steps)}."
+
+
 def diverged(method: str, values: Vector | list[float], step: float | None, advice: str = "") -> NoReturn:
-    unit = "epoch" if method == "sgd" else "step"
     last = values[-1] if math.isfinite(values[-1]) else math.inf
     raise DiglotError(
         f"{METHOD_NAMES[method]} diverged: the loss rose from {values[0]:.3g} to {last:.3g} in "
-        f"{counted(len(values) - 1, unit)}. Lower `step`{f' (now {step:g})' if step else ''}{advice}."
+        f"{counted_steps(method, len(values) - 1)}. Lower `step`{f' (now {step:g})' if step else ''}{advice}."
     )
 
 
@@ -89,11 +98,11 @@ def minimise(
         if method in ("gd", "newton"):
             for point, value in islice(_descend(objective, start, method, step, tol), max_iter):
                 record(point, value)
-                if not value - values[0] <= DIVERGED * (abs(values[0]) + 1):
+                if not -UNBOUNDED < value <= values[0] + DIVERGED * (abs(values[0]) + 1):
                     break
             if not values[-1] <= values[0]:
                 diverged(method, values, step)
-            converged = np.linalg.norm(objective.slope(points[-1])) <= tol
+            converged = bool(np.linalg.norm(objective.slope(points[-1])) <= tol)
         else:
             converged = _scipy_minimise(objective, start, method, tol, max_iter, record)
     at_limit = len(values) > max_iter - (method == "nelder_mead")

@@ -5,6 +5,8 @@ from Householder QR otherwise, and in both cases the blocks of rows merge.
 """
 
 import math
+from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
@@ -13,8 +15,8 @@ from .moments import Moments
 from .threads import spans
 
 
-def triangle_of_moments(moments: Moments, intercept: bool) -> tuple[Matrix, Vector] | None:
-    """T by Cholesky, and each column's variance inflation: the factor by which rounding has grown.
+def triangle_of_moments(moments: Moments, intercept: bool) -> tuple[Matrix, float] | None:
+    """T by Cholesky, and the worst variance inflation: the factor by which rounding has grown.
 
     None when the columns are dependent, or too large or small to square.
     """
@@ -28,15 +30,27 @@ def triangle_of_moments(moments: Moments, intercept: bool) -> tuple[Matrix, Vect
         upper = np.linalg.cholesky(products, upper=True)
     except np.linalg.LinAlgError:
         return None
-    parts = np.linalg.inv(upper) ** 2 * squares[:, None]
-    inflation = parts[:, :-1].sum(axis=1)  # of each column of X by the others
-    inflation[-1] = parts[:, -1].sum()  # of y by X
+    parts = invert_upper(upper) ** 2 * squares[:, None]
+    # Of each column of X by the others, and of y by them all.
+    inflation = float(max(parts[:, :-1].sum(axis=1).max(), parts[:, -1].sum()))
     if not intercept:
         return upper, inflation
     triangle = np.zeros((len(upper) + 1, len(upper) + 1))
     triangle[0, 0], triangle[0, 1:], triangle[1:, 1:] = 1, moments.mean, upper
     triangle[0] *= math.sqrt(moments.weight)
     return triangle, inflation
+
+
+def invert_upper(upper: Matrix) -> Matrix:
+    """numpy has no triangular inverse, and its general one does eight times the work, so go by halves."""
+    half = len(upper) // 2
+    if half < 32:
+        return np.linalg.inv(upper)
+    inverse = np.zeros(upper.shape)
+    first = inverse[:half, :half] = invert_upper(upper[:half, :half])
+    second = inverse[half:, half:] = invert_upper(upper[half:, half:])
+    inverse[:half, half:] = -first @ upper[:half, half:] @ second
+    return inverse
 
 
 def augmented(X: Matrix, y: Vector, intercept: bool) -> Matrix:
@@ -47,17 +61,29 @@ def augmented(X: Matrix, y: Vector, intercept: bool) -> Matrix:
     return A
 
 
-def triangle_of_rows(X: Matrix, y: Vector, weights: Vector | None, centre: Vector | None) -> Matrix:
-    """T by Householder QR, for [1, X - centre, y - centre], or for [X, y] when there is no centre."""
-    triangle = np.empty((0, (centre is not None) + X.shape[1] + 1))
+def _chunks(X: Matrix, y: Vector, weights: Vector | None, centre: Vector | None) -> Iterator[Matrix]:
+    """Rows of [1, X - centre, y - centre], or of [X, y] when there is no centre, times the weights' roots."""
     for rows in spans(len(X), max(1024, 8 * X.shape[1])):
         A = augmented(X[rows], y[rows], centre is not None)
         if centre is not None:
             A[:, 1:] -= centre
         if weights is not None:
             A *= np.sqrt(weights[rows])[:, None]
-        triangle = merge_triangles(triangle, A)
-    return triangle
+        yield A
+
+
+def triangle_of_rows(X: Matrix, y: Vector, weights: Vector | None, centre: Vector | None) -> Matrix:
+    """T by Householder QR."""
+    empty = np.empty((0, (centre is not None) + X.shape[1] + 1))
+    return reduce(merge_triangles, _chunks(X, y, weights, centre), empty)
+
+
+def whitened_products(
+    X: Matrix, y: Vector, weights: Vector | None, centre: Vector | None, inverse: Matrix
+) -> Matrix:
+    """Z'WZ for Z = A `inverse`. From a rough T's inverse it is near the identity, and its Cholesky factor
+    corrects T to the accuracy of QR (CholeskyQR2) at a third of the cost."""
+    return reduce(np.add, (Z.T @ Z for Z in (A @ inverse for A in _chunks(X, y, weights, centre))))
 
 
 def merge_triangles(first: Matrix, second: Matrix) -> Matrix:

@@ -7,7 +7,6 @@ import os
 import secrets
 import struct
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ import numpy as np
 
 from ..messages import DiglotError, listed
 from ..models.base import Model
-from ..models.options import option_types
 from ..models.table import fit_class, model_class
 from ..numeric.arrays import Array
 from ..version import VERSION
@@ -28,7 +26,9 @@ PREAMBLE = struct.Struct("<8sIIQ")  # magic, format, length of the header, lengt
 ALIGNMENT = 64
 DIGEST_SIZE = 32
 MOST_HEADER_BYTES = 1 << 28
-DTYPES = frozenset(np.dtype(code).newbyteorder("<").str for code in "?bBhHiIqQfd")
+DTYPES = ("|b1", "|i1", "|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8")
+DTYPE_NAMES = {np.dtype(name): name for name in DTYPES}
+_to_json = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
 
 Functions = Mapping[str, Callable[..., Any]]
 
@@ -45,14 +45,12 @@ def _pieces(trained: Trained) -> list[Any]:
     table, payload, position = [], list[Any](), 0
     for array in arrays:
         by_column = array.flags.f_contiguous and not array.flags.c_contiguous
-        stored = np.ascontiguousarray(array.T if by_column else array, array.dtype.newbyteorder("<"))
-        if stored.dtype.str not in DTYPES:
-            raise TypeError(f"An array of {array.dtype} is not plain data.")
-        table.append([stored.dtype.str, array.shape, "F" if by_column else "C", position])
+        stored, dtype = np.ascontiguousarray(array.T if by_column else array), DTYPE_NAMES[array.dtype]
+        table.append([dtype, array.shape, "F" if by_column else "C", position])
         padding = -stored.nbytes % ALIGNMENT
-        payload += [stored.reshape(-1).view(np.uint8).data, bytes(padding)]
+        payload += [stored, bytes(padding)]
         position += stored.nbytes + padding
-    header = json.dumps({"diglot": VERSION, "arrays": table, "content": content}, allow_nan=False).encode()
+    header = _to_json({"diglot": VERSION, "arrays": table, "content": content}).encode()
     header += b" " * (-(PREAMBLE.size + len(header)) % ALIGNMENT)
     size = PREAMBLE.size + len(header) + position + DIGEST_SIZE
     pieces = [PREAMBLE.pack(MAGIC, FORMAT, len(header), size), header, *payload]
@@ -99,7 +97,8 @@ def _checked_preamble(preamble: Any, size: int, source: str) -> int:
     _, version, header_size, expected = PREAMBLE.unpack(preamble)
     if version != FORMAT:
         raise DiglotError(
-            f"{source} has format {version}, but diglot {VERSION} reads format {FORMAT}. Upgrade diglot to open it."
+            f"{source} has format {version}, but diglot {VERSION} reads format {FORMAT}. "
+            "Upgrade diglot to open it."
         )
     if size != expected:
         fault = "is truncated" if size < expected else "is too long"
@@ -146,7 +145,8 @@ def save(trained: Trained, path: str | os.PathLike[str]) -> None:
     """Write beside the target and then rename, so that a failure leaves any older file whole."""
     if functions := user_functions(trained.model):
         raise DiglotError(
-            f"The fit cannot be saved: {listed(functions)} is your own function, and a model file holds no code."
+            f"The fit cannot be saved: {listed(functions)} is your own function, "
+            "and a model file holds no code."
         )
     pieces, target = _pieces(trained), Path(path).expanduser().resolve()
     partial = target.with_name(f".{secrets.token_hex(8)}.partial")

@@ -16,7 +16,7 @@ import numpy as np
 from ..messages import DiglotError
 from ..numeric.arrays import Array
 
-_SCALARS = (str, int, bool, NoneType)
+_SCALARS = frozenset({str, int, bool, NoneType})
 
 
 class Malformed(Exception):
@@ -35,14 +35,17 @@ def to_plain(value: Any, arrays: list[Array], functions: Mapping[str, Callable[.
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else {"@": "float", "value": repr(float(value))}
-    if isinstance(value, tuple | list):
-        return [item if type(item) is str else to_plain(item, arrays, functions) for item in value]
+    if isinstance(value, (tuple, list)):
+        return [item if type(item) in _SCALARS else to_plain(item, arrays, functions) for item in value]
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"@": "array", "index": len(arrays) - 1}
     if is_dataclass(kind):
-        plain = {name: to_plain(getattr(value, name), arrays, functions) for name in _field_names(kind)}
-        return {"@": kind.__name__, **plain}
+        plain: dict[str, Any] = {"@": kind.__name__}
+        for name in _field_names(kind):
+            item = getattr(value, name)
+            plain[name] = item if type(item) in _SCALARS else to_plain(item, arrays, functions)
+        return plain
     if isinstance(value, np.generic):
         return to_plain(value.item(), arrays, functions)
     if isinstance(value, dict):
@@ -162,7 +165,9 @@ def _subclass(kind: type, name: Any) -> type | None:
     if kind.__name__ == name:
         return kind
     package = __name__.partition(".")[0]
-    own = [child for child in kind.__subclasses__() if child.__module__.startswith(f"{package}.")]
+    own: list[type] = [
+        child for child in type.__subclasses__(kind) if child.__module__.startswith(f"{package}.")
+    ]
     return next(filter(None, (_subclass(child, name) for child in own)), None)
 
 

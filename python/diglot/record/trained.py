@@ -12,7 +12,7 @@ from ..messages import DiglotError, counted, listed
 from ..models.base import Fit, Model
 from ..models.data import Data, Schema
 from ..models.options import checked_options, option_types
-from ..numeric.arrays import Matrix
+from ..numeric.arrays import Mask, Matrix
 from ..output.report import Report
 
 
@@ -36,6 +36,14 @@ class Trained:
     origin: Origin
     rows: int
     dropped: int  # for missing values
+
+    @classmethod
+    def solve(cls, name: str, model: Model, data: Data, origin: Origin, dropped: Mask | None) -> "Trained":
+        """Fit to prepared rows. `dropped` marks the others among all that the user gave."""
+        fit = model.solve(data)
+        if dropped is None:
+            return cls(name, model, fit, origin, len(data), 0)
+        return cls(name, model, fit.numbered(np.flatnonzero(~dropped)), origin, len(data), int(dropped.sum()))
 
     def report(self, full: bool) -> Report:
         """The short printout or the summary, under the heading that all models share."""

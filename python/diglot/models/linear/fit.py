@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -119,6 +120,10 @@ class LinearFit(Fit):
 
         require_range("level", level, above=0, below=1)
         return -float(stdtrit(self.df_residual, (1 - level) / 2))
+
+    @cached_property
+    def spreads_missing(self) -> bool:
+        return bool(self.estimates.usable.all()) and not self.estimates.aliasing.size
 
     def regress(self, data: Data) -> Vector:
         self.estimates.warn_if_not_estimable(data)

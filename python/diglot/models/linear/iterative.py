@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...messages import Progress, counted, warn
+from ...messages import Progress, warn
 from ...numeric.arrays import Array, Matrix, Vector
-from ...numeric.optimisers import DIVERGED, METHOD_NAMES, Objective, diverged, minimise
+from ...numeric.optimisers import DIVERGED, METHOD_NAMES, Objective, counted_steps, diverged, minimise
 from ...numeric.threads import spans
 from ..data import Data, Source
 from .least_squares import Solution, target
@@ -88,10 +88,12 @@ def _arrived(model: "Linear", problem: Problem, theta: Vector, floor: float, ste
     level = bool(np.linalg.norm(problem.gradient(theta)) <= 2 * floor)
     if error <= 1e-8 or (level and error <= math.sqrt(model.tol)):
         return True
-    fix = "Lower `tol`" if level else "Raise `max_iter`"
+    where, fix = (
+        ("on a flat slope", "Lower `tol`") if level else ("at the iteration limit", "Raise `max_iter`")
+    )
     warn(
-        f"{METHOD_NAMES[model.solver]} did not converge: it stopped {'on a flat slope' if level else 'at the iteration limit'} "
-        f"after {counted(steps, 'epoch' if model.solver == 'sgd' else 'step')}, with a relative error of "
+        f"{METHOD_NAMES[model.solver]} did not converge: it stopped {where} "
+        f"after {counted_steps(model.solver, steps)}, with a relative error of "
         f'{error:.2g} in the coefficients. {fix}, or use solver "auto".'
     )
     return False

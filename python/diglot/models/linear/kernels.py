@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...numeric.arrays import Indices, Matrix, Vector
-from ...numeric.compiled import kernel
+from ...numeric.compiled import kernel, prefetch
 
 FIXED, EXACT, BACKTRACKING = range(3)
-GATHERED_ROWS = 32
+ROWS_AHEAD = 8
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -72,34 +72,29 @@ def sgd_rows(
     zeros, and empty `weights` for ones.
     """
     q = theta.size
-    Z, targets, shares = np.empty((GATHERED_ROWS, q)), np.zeros(GATHERED_ROWS), np.ones(GATHERED_ROWS)
-    gradient, pending = np.zeros(q), 0
-    for start in range(0, order.size, GATHERED_ROWS):
-        count = min(GATHERED_ROWS, order.size - start)
-        # Touching each cache line first, with nothing to wait for, overlaps the misses of shuffled rows.
-        for k in range(count):
-            i = order[start + k]
-            for j in range(0, q - 1, 8):
-                Z[k, j + 1] = X[i, j]
-            if y.size:
-                targets[k] = y[i]
-            if weights.size:
-                shares[k] = weights[i]
-        for k in range(count):
-            row, z = X[order[start + k]], Z[k]
-            z[0] = scale[0]
-            for j in range(q - 1):
-                z[j + 1] = (row[j] - centre[j + 1]) * scale[j + 1]
-            error = shares[k] * (_dot(z, theta) - targets[k])
-            if batch_size == 1:
-                for j in range(q):
-                    theta[j] -= step * (error * z[j] + drift[j])
-                continue
+    z, gradient, pending = np.full(q, scale[0]), np.zeros(q), 0
+    slopes, centres, scales = z[1:], centre[1:], scale[1:]
+    for k in range(order.size):
+        # Shuffled rows each miss the cache, so ask for them well before they are needed.
+        ahead = order[min(k + ROWS_AHEAD, order.size - 1)]
+        for j in range(0, q + 6, 8):
+            prefetch(X, ahead * (q - 1) + j)
+        prefetch(y, ahead if y.size else 0)
+        prefetch(weights, ahead if weights.size else 0)
+
+        i = order[k]
+        for j in range(q - 1):
+            slopes[j] = (X[i, j] - centres[j]) * scales[j]
+        error = (_dot(z, theta) - (y[i] if y.size else 0.0)) * (weights[i] if weights.size else 1.0)
+        if batch_size == 1:
             for j in range(q):
-                gradient[j] += error * z[j] + drift[j]
-            pending += 1
-            if pending == batch_size or start + k == order.size - 1:
-                for j in range(q):
-                    theta[j] -= step * gradient[j]
-                    gradient[j] = 0.0
-                pending = 0
+                theta[j] -= step * (error * z[j] + drift[j])
+            continue
+        for j in range(q):
+            gradient[j] += error * z[j] + drift[j]
+        pending += 1
+        if pending == batch_size or k == order.size - 1:
+            for j in range(q):
+                theta[j] -= step * gradient[j]
+                gradient[j] = 0.0
+            pending = 0

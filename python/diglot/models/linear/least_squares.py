@@ -1,7 +1,7 @@
 """The least-squares step: lm's answer from passes over blocks of rows.
 
-Well-conditioned data takes one pass. Each digit at risk buys a more careful method: Householder QR for
-the factor, then refinement of the coefficients with residuals in extended precision.
+Well-conditioned data takes one pass. Each digit at risk buys a more careful method: a second pass that
+corrects the factor, or Householder QR; then refinement with residuals in extended precision.
 """
 
 import math
@@ -14,13 +14,22 @@ from ...messages import DiglotError
 from ...numeric.arrays import EPSILON, Indices, Matrix, Vector
 from ...numeric.extended import add_pairs, residual_products
 from ...numeric.moments import Moments, moments
-from ...numeric.triangles import drop_aliased, merge_triangles, triangle_of_moments, triangle_of_rows
+from ...numeric.triangles import (
+    drop_aliased,
+    invert_upper,
+    merge_triangles,
+    triangle_of_moments,
+    triangle_of_rows,
+    whitened_products,
+)
 from ..data import Data, Source
 
 Method = Literal["auto", "normal", "qr"]
 
-# Cross-products multiply rounding by the variance inflation. Up to this, eleven digits are still right.
-TOLERABLE_INFLATION = 1e5
+# Cross-products multiply rounding by the variance inflation, and QR by its square root. A loss of up to
+# this much leaves eleven digits.
+TOLERABLE_LOSS = 1e5
+ROUGH_INFLATION = 1e11  # up to here cross-products keep five digits, enough to build on
 # On data this small refinement costs a fraction of a millisecond, so it is worth the last few digits.
 SMALL_CELLS, SMALL_INFLATION = 20_000, 100
 
@@ -54,46 +63,62 @@ def target(data: Data) -> Vector:
 def least_squares(data: Source, rank_tol: float = 1e-7, method: Method = "auto") -> Solution:
     """Minimise the weighted sum of squares of y - offset - A coef, dropping aliased columns as lm does."""
     with np.errstate(over="ignore", invalid="ignore"):
-        triangle, inflation, rows, log_weights = _factorise(data, method)
+        triangle, squared, rows, log_weights = _factorise(data, method)
         rotated, kept = drop_aliased(triangle, rank_tol, most=rows)
         rank = len(kept)
         factor, effects, rest = rotated[:rank, :-1], rotated[:rank, -1], rotated[rank:, -1]
-        inverse = np.linalg.inv(factor[:, kept])
+        inverse = invert_upper(factor if rank == factor.shape[1] else factor[:, kept])
         coef = np.zeros(factor.shape[1])
         coef[kept] = inverse @ effects
         solution = Solution(coef, kept, factor, inverse, effects, float(rest @ rest), rows, log_weights)
         if not math.isfinite(solution.rss + coef.sum()):
             raise DiglotError("The sums of squares overflow. Rescale the response or the largest columns.")
+        inflation = squared or _inflation(solution, data.schema.intercept)
+        loss = squared or math.sqrt(inflation)
         small = isinstance(data, Data) and data.X.size <= SMALL_CELLS
-        if rank and inflation > (SMALL_INFLATION if small else TOLERABLE_INFLATION):
+        if rank and not (inflation <= SMALL_INFLATION if small else loss <= TOLERABLE_LOSS):
             solution = _refined(data, solution)
     return replace(solution, rss=0.0) if rank == rows else solution
 
 
-def _factorise(data: Source, method: Method) -> tuple[Matrix, float, int, float]:
-    """The triangle, the worst variance inflation, the number of rows and the sum of their log weights."""
-    intercept = data.schema.intercept
+def _factorise(data: Source, method: Method) -> tuple[Matrix, float | None, int, float]:
+    """The triangle; its variance inflation if it is raw cross-products; the rows; their log weights."""
+    intercept, rough, inflation = data.schema.intercept, None, math.inf
     if isinstance(data, Data) and len(data) <= data.X.shape[1]:  # moments would be larger than the data
-        centre = np.append(data.X[0], target(data)[0])
+        means = np.append(data.X[0], target(data)[0])
         rows, log_weights = _count(data)
     else:
         summed, log_weights = data.reduce(_moments, lambda a, b: (a[0] + b[0], a[1] + b[1]))
-        centre, rows = np.nan_to_num(summed.mean), summed.rows
+        means, rows = summed.mean, summed.rows
         if rows == 0:
             raise DiglotError("There are no rows to fit: all the weights are zero.")
         if method != "qr" and (found := triangle_of_moments(summed, intercept)) is not None:
-            triangle, inflation = found
-            # Asked for by name, the normal equations serve for as long as they keep six digits.
-            if inflation[:-1].max(initial=1) <= (1e10 if method == "normal" else TOLERABLE_INFLATION):
-                return triangle, inflation.max(), rows, log_weights
-
-    def of_block(block: Data) -> Matrix:
-        return triangle_of_rows(block.X, target(block), block.weights, centre if intercept else None)
-
-    triangle = data.reduce(of_block, merge_triangles)
-    if intercept:
+            rough, inflation = found
+            if inflation <= (ROUGH_INFLATION if method == "normal" else TOLERABLE_LOSS):
+                return rough, inflation, rows, log_weights
+    centre = np.nan_to_num(means) if intercept else None  # moments can overflow where QR does not
+    if rough is not None and inflation <= ROUGH_INFLATION:
+        if intercept:
+            rough[0, 1:] = 0
+        inverse = invert_upper(rough)
+        products = data.reduce(
+            lambda b: whitened_products(b.X, target(b), b.weights, centre, inverse), np.add
+        )
+        triangle = np.linalg.cholesky(products, upper=True) @ rough
+    else:
+        triangle = data.reduce(lambda b: triangle_of_rows(b.X, target(b), b.weights, centre), merge_triangles)
+    if centre is not None:
         triangle[0, 1:] += triangle[0, 0] * centre
-    return triangle, math.inf, rows, log_weights
+    return triangle, None, rows, log_weights
+
+
+def _inflation(solution: Solution, intercept: bool) -> float:
+    """The worst variance inflation, of a column by the others or of the response by them all."""
+    centred, effects = solution.factor[intercept:, solution.kept[intercept:]], solution.effects[intercept:]
+    roots = np.hypot.reduce(centred, axis=0, initial=0) * np.hypot.reduce(
+        solution.inverse[intercept:], axis=1, initial=0
+    )
+    return max(roots.max(initial=1) ** 2, 1 + effects @ effects / solution.rss if solution.rss else math.inf)
 
 
 def _count(block: Data) -> tuple[int, float]:

@@ -31,8 +31,8 @@ def diagnostics(fit: "LinearFit", data: Data | None, which: Sequence[str] | None
         used = np.isfinite(scaled) & (True if data.weights is None else data.weights > 0)
         if not used.any():
             raise DiglotError("The fit passes through every point, so it has no residuals to plot.")
-        columns = (data.y - residuals, residuals, scaled, leverage)
-        panels |= residual_panels(*(column[used] for column in columns), rank=fit.rank)
+        fitted = data.y - residuals
+        panels |= residual_panels(fitted[used], residuals[used], scaled[used], leverage[used], fit.rank)
     return Figure([panels[name] for name in which])
 
 

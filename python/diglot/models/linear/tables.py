@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...messages import DiglotError, counted, warn
-from ...numeric.optimisers import METHOD_NAMES
+from ...messages import DiglotError, warn
+from ...numeric.optimisers import ending_note
 from ...output.numbers import format_number, format_p_values
 from ...output.report import Grid, Report, coefficient_grid, grid, quantile_grid
 from ...output.values import Anova, Named
@@ -17,11 +17,7 @@ if TYPE_CHECKING:
 
 
 def descent_note(descent: "Descent | None") -> list[str]:
-    if descent is None:
-        return []
-    steps = counted(len(descent.history) - 1, "epoch" if descent.solver == "sgd" else "step")
-    outcome = "converged in" if descent.converged else "had not converged after"
-    return [f"{METHOD_NAMES[descent.solver]} {outcome} {steps}."]
+    return [ending_note(descent.solver, len(descent.history) - 1, descent.converged)] if descent else []
 
 
 def describe(fit: "LinearFit") -> Report:
