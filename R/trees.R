@@ -22,8 +22,8 @@
 #'   2 for ID3.
 #' @param min_bucket The fewest rows in a leaf. By default a third of `min_split`; 1 for ID3.
 #' @param max_depth The greatest depth of a node. The root is at depth 0.
-#' @param max_surrogate How many surrogates to keep for each split. With none, a missing value follows the
-#'   majority.
+#' @param max_surrogate How many surrogates to keep for each split. With none, a training row goes no further
+#'   than a split whose column it lacks, and a new row follows the majority.
 #' @param xval The number of folds that cross-validate the cp table, 0 for none, or each row's fold number.
 #' @param prior The probability of each class, by name or in level order. By default their weighted shares.
 #' @param loss The cost of each mistake: a row for each true class, and a column for each predicted one.

@@ -125,7 +125,7 @@ class TreeFit(Fit):
             "wt": self.weight[order],
             "dev": self.risk[order],
             "yval": self.answers(order),
-            "complexity": self.complexity[order],
+            "complexity": np.where(self.nodes.is_leaf, np.nan, self.complexity)[order],
             "gain": self.own_gain[order],
         }
         return Table(columns, [str(outline.number[node]) for node in order])

@@ -68,12 +68,16 @@ def grow(problem: Problem, samples: Sequence[Mask | None], progress: Progress) -
 
         first_child, parent = starts_of(fanout), np.repeat(inner, fanout)
         level["child"][inner] = first_node + len(is_open) + first_child[:-1]
-        level["missing"][inner] = majority
         children, frontier = _describe(splitter, *splitter.regroup(parents, first_child, majority))
         if growth.id3:  # a branch that no row takes answers as its parent does
             empty = np.flatnonzero(children["rows"] == 0)
             for name in ("value", "label"):
                 children[name][empty] = level[name][parent[empty]]
+        else:  # as in rpart, a new row that no split places joins the child of more rows, not more weight
+            lead = children["rows"][1::2] - children["rows"][::2]
+            by_rows = is_final[tree] | (growth.max_surrogate == 0)
+            majority = np.where(by_rows, np.where(lead == 0, -1, lead > 0), majority)
+        level["missing"][inner] = majority
         children.update(tree=level["tree"][parent], parent=first_node + parent)
         level, first_node = children, first_node + len(is_open)
         levels.append(level)
@@ -127,6 +131,8 @@ def _send_rows(
     problem = splitter.problem
     splitter.branch.fill(-1)
     splitter.ask(nodes, own, own.nodes)
+    if problem.growth.max_surrogate == 0 and not problem.growth.id3:
+        return [own], np.full(len(own.nodes), -1)  # rpart then takes training rows with a gap no further
     sides = splitter.poll(nodes, branches)
     majority = sides.argmax(axis=1)
     if problem.growth.id3:
@@ -134,7 +140,7 @@ def _send_rows(
     majority[np.abs(sides[:, 0] - sides[:, 1]) <= 1e-12 * sides[:, 0]] = -1
     # A cross-validation tree is never shown, so it needs surrogates only where they could be used.
     wanted = is_final | (problem.incomplete | (problem.level_counts > 0))[own.splits.column]
-    if problem.growth.max_surrogate == 0 or not wanted.any():
+    if not wanted.any():
         return [own], majority
     others = splitter.best_surrogates(nodes, own, sides, wanted)
     has_gaps = splitter.has_gaps(nodes, own.splits.column)

@@ -32,7 +32,8 @@ class Tree(Model):
         2 for ID3.
     min_bucket: The fewest rows in a leaf. By default a third of `min_split`; 1 for ID3.
     max_depth: The greatest depth of a node. The root is at depth 0.
-    max_surrogate: How many surrogates to keep for each split. With none, missing values follow the majority.
+    max_surrogate: How many surrogates to keep for each split. With none, a training row goes no further
+        than a split whose column it lacks, and a new row follows the majority.
     xval: The number of folds that cross-validate the cp table, 0 for none, or each row's fold number.
     prior: The probability of each class, by name or in level order. By default their weighted shares.
     loss: The cost of each mistake: a row for each true class, and a column for each predicted one.

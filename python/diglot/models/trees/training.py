@@ -44,13 +44,9 @@ def _final_tree(problem: Problem, grown: Grown) -> TreeFit:
     root, cp = len(grown.price) - 1, problem.growth.cp
     keeps_split = (grown.tree == root) & (grown.worth > grown.price[root])
     nodes, kept, chosen = grown.nodes.cut_back(root, keeps_split)
-    rows, inner, splits = grown.rows[kept], keeps_split[kept], nodes.splits
+    inner, splits = keeps_split[kept], nodes.splits
     complexity = np.full(len(kept), cp)
     complexity[inner] = _merged(grown.worth[kept][inner] / problem.root_risk)
-    if not problem.growth.id3:
-        # As in rpart, a new row that no split can place joins the child with more rows, whatever they weigh.
-        first, second = rows[nodes.child[inner]], rows[nodes.child[inner] + 1]
-        nodes.missing[inner] = np.where(first == second, -1, second > first)
     if problem.schema.levels:
         # An ordered level that lies exactly at a cut belongs below it.
         has_levels = np.array([levels is not None for levels in problem.schema.levels])[splits.column]
@@ -59,7 +55,7 @@ def _final_tree(problem: Problem, grown: Grown) -> TreeFit:
         schema=problem.schema,
         algorithm="id3" if problem.growth.id3 else "cart",
         nodes=nodes,
-        rows=rows,
+        rows=grown.rows[kept],
         weight=grown.weight[kept] * problem.unit,
         label=grown.label[kept],
         risk=grown.risk[kept] * problem.unit,
