@@ -76,7 +76,7 @@ def radial():
     yield fit_race("Radial, ten classes, 10,000 × 20", *problem(10_000, classes=10))
     yield fit_race("Radial, cost 100, 10,000 × 20", *problem(10_000), cost=100)
 
-    X, y = problem(100_000, flip_y=0.005, class_sep=1.5)  # cleaner, so that LIBSVM finishes within a minute
+    X, y = problem(100_000, flip_y=0.003, class_sep=2.0)  # cleaner, so that LIBSVM finishes within a minute
     yield fit_race("Radial, 100,000 × 20", X, y)
     bound = 150e6 + 6 * X.nbytes + 500 * len(X)
     yield memory("Memory, 100,000 × 20", lambda: classifier(X, y), "the documented bound", bound)

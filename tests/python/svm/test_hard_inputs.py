@@ -155,3 +155,9 @@ def test_a_fit_whose_parts_do_not_match_is_refused(damage):
     fit.validate()
     with pytest.raises(dg.DiglotError, match="do not match"):
         damage(fit).validate()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_hard_margin_on_columns_of_unequal_scales_converges(seed):
+    units = 10 ** np.random.default_rng(seed).uniform(-3, 5, 3)
+    assert dg.svm(X * units + 1e4, X[:, 0] > 1, kernel="linear", scale=False, cost=1e5).converged

@@ -18,9 +18,7 @@ from .dual import Dual, Solution, require_finite
 from .linear_passes import along, project
 
 _GROWTH = 8.0  # of the stiffness, from stage to stage
-_STIFFEST = (
-    1e7  # times the cost. Rounding in the errors reaches the coefficients multiplied by the stiffness.
-)
+_STIFFEST = 1e7  # times the cost: rounding reaches the coefficients multiplied by the stiffness
 _MOST_STAGES, _STAGE_STEPS, _MOST_UNSETTLED = 60, 500, 4  # only rounding error reaches these
 _BLOCK_CELLS = 1 << 19
 
@@ -29,9 +27,9 @@ def solve_linear(X: Matrix, dual: Dual, tol: float, max_iter: int, tick: Callabl
     """`tick` is called between Newton steps."""
     design = _Design(X)
     weights, coef = np.zeros(X.shape[1] + 1), np.zeros(len(dual))  # the last weight is the intercept
-    error, steps, unsettled = dual.target, 0, 0
+    error, steps, unsettled, found = dual.target, 0, 0, None
     cost, spread = float((dual.upper - dual.lower).mean()), float(dual.target.std()) or 1.0
-    stiffness = min(cost / spread, 1.0)
+    stiffness = min(cost / spread, 1 / design.mean_square)  # a stiff start takes Newton's method many steps
     for _ in range(_MOST_STAGES):
         stage = _Stage(design, dual, stiffness, coef + stiffness * error, weights)
         last_step = min(steps + _STAGE_STEPS, max_iter)
@@ -44,15 +42,15 @@ def solve_linear(X: Matrix, dual: Dual, tol: float, max_iter: int, tick: Callabl
         floor, ceiling = dual.intercept_limits(coef, error)
         violation = floor.max() - ceiling.min()
         unsettled += not stage.settled
-        if steps == max_iter or unsettled == _MOST_UNSETTLED:
-            break
         if stage.settled and violation <= tol:
             found = _solution(design, dual, stage, error, steps, tol)
             # A large cost magnifies a small violation in the objective, and a further stage is cheap.
             if found.gap <= tol * found.objective or violation <= 1e-11 * spread:
-                return found
+                break
+        if steps == max_iter or unsettled == _MOST_UNSETTLED:
+            break
         stiffness = min(stiffness * _GROWTH, _STIFFEST * cost / spread)
-    return _solution(design, dual, stage, error, steps, tol)
+    return found or _solution(design, dual, stage, error, steps, tol)
 
 
 def _solution(
@@ -80,6 +78,8 @@ class _Design:
         width = X.shape[1] + 1
         self.rows = np.ones((len(X), width))
         np.subtract(X, self.centre, out=self.rows[:, :-1])
+        self.mean_square = float(np.vdot(self.rows, self.rows)) / self.rows.size
+        require_finite(self.mean_square)
         self.blocks = spans(
             len(X), max(_BLOCK_CELLS // width, 2 * width)
         )  # a block outweighs its cross-product
