@@ -29,8 +29,8 @@
 #' @export
 dg_gaussian <- function(mean, covariance, names = NULL) {
   new_gaussian(engine_function("models.probability.normal.normal",
-    mean = unname(mean), covariance = numbers_of(covariance, "covariance"),
-    names = names %||% base::names(mean), covariance_names = colnames(covariance)
+    mean = mean, covariance = numbers_of(covariance, "covariance"),
+    names = names, covariance_names = colnames(covariance)
   ))
 }
 

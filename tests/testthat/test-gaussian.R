@@ -48,6 +48,14 @@ test_that("naive Bayes skips a level that it has not seen", {
   expect_equal(posterior[1, ], fit$prior)
 })
 
+test_that("plotting rows with NA prints nothing from Python", {
+  data <- iris
+  data$Sepal.Length[1] <- data$Petal.Width[2] <- NA
+  fit <- dg_naive_bayes(Species ~ ., data)
+
+  expect_identical(trimws(reticulate::py_capture_output(withr::with_pdf(NULL, plot(fit)))), "")
+})
+
 test_that("a named prior is matched to the classes", {
   fit <- dg_qda(Species ~ ., iris, prior = c(virginica = 0.5, setosa = 0.2, versicolor = 0.3))
 

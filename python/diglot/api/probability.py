@@ -78,8 +78,7 @@ def gaussian(mean: Any, covariance: Any, names: Sequence[str] | None = None) -> 
 
     names: of the variables. By default those of `mean` or `covariance`, or else x1, x2 and so on.
     """
-    if (own := _names(mean)) is not None:
-        mean, names = list(dict(mean).values()), own if names is None else names
+    mean = np.asarray(mean) if _names(mean) is None else mean
     labels = _names(covariance)
     return Gaussian(
         checked_call(normal.normal, mean=mean, covariance=covariance, names=names, covariance_names=labels)
@@ -157,6 +156,8 @@ def joint_table(table: Any, levels: Mapping[str, Sequence[Any]] | None = None) -
     """
     if levels is None:
         table, levels = _counts(table)
+    if not isinstance(levels, Mapping) or any(np.ndim(own) != 1 for own in levels.values()):
+        raise DiglotError('`levels` must list each variable\'s levels by name: {"coin": ["heads", "tails"]}.')
     names = {name: list(map(discrete.level_name, own)) for name, own in levels.items()}
     return JointTable(checked_call(discrete.joint, table=table, levels=names))
 

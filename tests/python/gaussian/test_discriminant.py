@@ -162,6 +162,7 @@ def test_an_unused_level_is_dropped(model, iris):
         (lambda d: d.assign(code=d["Species"].cat.codes), {}, "no variation within any class in `code`"),
         (lambda d: d[["Species"]].assign(a=1.0), {}, "Every predictor is constant"),
         (lambda d: d.assign(huge=np.arange(150) * 1e200), {}, "`huge` are too large"),
+        (lambda d: d.assign(tiny=np.arange(150) * 1e-170), {}, "`tiny` are too small"),
         (lambda d: d, {"prior": [0.5, 0.5]}, "one number, zero or more, for each of"),
         (lambda d: d, {"prior": [0.5, 0.5, 0.5]}, "sums to 1.5"),
         (lambda d: d, {"prior": {"rose": 1}}, "names `rose`"),

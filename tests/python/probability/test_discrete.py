@@ -71,6 +71,7 @@ def test_tiny_likelihoods_do_not_underflow():
         (lambda t: dg.joint_table(np.ones((2, 3)), BOXES), "2 by 3"),
         (lambda t: dg.joint_table(np.ones((2, 2))), "`levels`"),
         (lambda t: dg.joint_table({name: range(1000) for name in "abcd"}), "1,000,000,000,000 cells"),
+        (lambda t: dg.joint_table([1, 2], ["a"]), "levels by name"),
         (lambda t: dg.bayes_rule([1, 0], [0, 1]), "impossible"),
         (lambda t: dg.bayes_rule([1, 1], [1]), "have 2 and 1"),
         (lambda t: dg.bayes_rule({"a": 1}, {"b": 1}), "`likelihood` names `b`"),

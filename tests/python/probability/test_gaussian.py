@@ -79,6 +79,7 @@ def test_a_named_covariance_is_matched_to_the_mean():
     covariance = pd.DataFrame(np.diag([1.0, 9.0]), ["b", "a"], ["b", "a"])
 
     assert dg.gaussian({"a": 0, "b": 1}, covariance).covariance.loc["a", "a"] == 9
+    assert dg.gaussian({"a": 0, "b": 1}, covariance, ["u", "v"]).covariance.loc["u", "u"] == 9
 
 
 def test_incomplete_rows_are_counted_and_dropped():

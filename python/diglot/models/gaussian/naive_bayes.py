@@ -13,7 +13,7 @@ from ..base import Model
 from ..data import Data, Schema, Source
 from ..options import require_range
 from .classifier import GaussianFit, Prior, class_names, class_priors, column_names
-from .statistics import ClassMoments, block_moments, is_rounding, require_finite
+from .statistics import ClassMoments, block_moments, is_rounding, require_squarable
 
 _Statistics = tuple[ClassMoments, list[Array]]
 
@@ -50,7 +50,7 @@ class NaiveBayes(Model):
 
     def solve(self, data: Source) -> "NaiveBayesFit":
         moments, level_counts = data.reduce(_statistics, _merge)
-        means, sds = self._gaussians(require_finite(moments, data.schema.columns), data.schema)
+        means, sds = self._gaussians(require_squarable(moments, data.schema.columns), data.schema)
         return NaiveBayesFit(
             schema=data.schema,
             class_counts=moments.rows,

@@ -101,14 +101,17 @@ def class_moments(
     def statistic(block: Data) -> ClassMoments:
         return block_moments(block if transform is None else replace(block, X=transform(block)), form)
 
-    return require_finite(source.reduce(statistic, ClassMoments.__add__), source.schema.columns)
+    return require_squarable(source.reduce(statistic, ClassMoments.__add__), source.schema.columns)
 
 
-def require_finite(moments: ClassMoments, columns: tuple[str, ...]) -> ClassMoments:
+def require_squarable(moments: ClassMoments, columns: tuple[str, ...]) -> ClassMoments:
     squares = moments.scatter if moments.form == "diagonal" else moments.scatter.diagonal(0, -2, -1)
-    if (overflowed := ~np.isfinite(np.atleast_2d(squares)).all(axis=0)).any():
-        names = listed(columns[j] for j in np.flatnonzero(overflowed))
-        raise DiglotError(f"The values of {names} are too large to square. Divide them by a constant first.")
+    largest, size = np.atleast_2d(squares).max(axis=0), np.abs(moments.means).max(axis=0)
+    tiny = (largest < 1e-290) & (size > 0) & (size < 1e-140)
+    for extreme, chosen in (("large", ~np.isfinite(largest)), ("small", tiny)):
+        if chosen.any():
+            names = listed(columns[j] for j in np.flatnonzero(chosen))
+            raise DiglotError(f"The values of {names} are too {extreme} to square. Change their units first.")
     return moments
 
 

@@ -129,23 +129,25 @@ def _default_names(count: int) -> tuple[str, ...]:
 
 
 def normal(
-    mean: Vector,
+    mean: dict[str, float] | Vector,
     covariance: Matrix,
     names: tuple[str, ...] | None = None,
     covariance_names: tuple[str, ...] | None = None,
 ) -> Normal:
     """From a user's parameters. A covariance with names of its own is matched to those of the mean."""
+    own = tuple(mean) if isinstance(mean, dict) else None
+    mean = np.array([*mean.values()]) if isinstance(mean, dict) else mean
     p, covariance = len(mean), np.atleast_2d(covariance)
     if mean.ndim != 1 or covariance.shape != (p, p):
         raise DiglotError(f"`mean` must be a vector and `covariance` a matrix to match it: {p} by {p}.")
     if not (np.isfinite(mean).all() and np.isfinite(covariance).all()):
         raise DiglotError("`mean` and `covariance` must hold finite numbers, with none missing.")
-    names = names or covariance_names or _default_names(p)
+    names = names or own or covariance_names or _default_names(p)
     require_distinct(names, "names")
     if len(names) != p:
         raise DiglotError(f"There are {counted(len(names), 'name')}, but `mean` has {counted(p, 'value')}.")
-    if covariance_names:
-        order = positions(names, covariance_names)
+    if own and covariance_names:
+        order = positions(own, covariance_names)
         covariance = covariance[np.ix_(order, order)]
     sds = np.sqrt(np.abs(covariance.diagonal()))
     if (np.abs(covariance - covariance.T) > 1e-10 * np.outer(sds, sds)).any():
