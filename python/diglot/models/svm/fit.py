@@ -16,11 +16,11 @@ from ...output.report import Grid, Report, facts, grid
 from ...output.values import Labels, Named, PerRow, Positions, Table
 from ..base import Fit
 from ..data import BLOCK_CELLS, Data
+from ..scaling import ColumnScaling
 from .dual import require_finite
 from .kernel import MOST_DEGREE, KernelName, SvmKernel
 from .machines import SvmMachines, votes
 from .probability import couple
-from .scaling import SvmScaling
 
 if TYPE_CHECKING:
     from .spaces import Space
@@ -31,7 +31,7 @@ class SupportVectorFit(Fit):
     kernel: SvmKernel
     cost: float
     epsilon: float
-    scaling: SvmScaling
+    scaling: ColumnScaling
     machines: SvmMachines
     vectors: Matrix | None  # (s, p) the support vectors, unscaled; None for a precomputed kernel
     sigmoids: Matrix | None  # (machines, 2): the intercept and slope of the first class's log odds

@@ -12,12 +12,13 @@ from ...numeric.arrays import Indices, Matrix, Vector
 from ..base import Model, Task
 from ..data import Data, Encoding
 from ..options import per_class, require_range
+from ..sampling import deal_folds
+from ..scaling import ColumnScaling, choose_scaling
 from .dual import Dual
 from .fit import SupportVectorFit
 from .kernel import MOST_DEGREE, KernelName, SvmKernel
 from .machines import Machine, SvmMachines
-from .probability import draw_folds
-from .scaling import SvmScaling, choose_scaling
+from .probability import FOLDS
 
 if TYPE_CHECKING:
     from .training import Tick, Trainer
@@ -122,7 +123,7 @@ class SupportVectorMachine(Model):
                 f"limit is {MOST_CLASSES}. Merge classes, or use another classifier."
             )
 
-    def _regress(self, trainer: "Trainer", data: Data, scaling: SvmScaling) -> list[Machine]:
+    def _regress(self, trainer: "Trainer", data: Data, scaling: ColumnScaling) -> list[Machine]:
         costs = self.cost * _row_weights(data)
         rows = np.flatnonzero(costs)
         dual = Dual(
@@ -150,7 +151,7 @@ class SupportVectorMachine(Model):
             return trained, None
         assert self.seed is not None
         folds = np.full(len(data), -1)
-        folds[costs > 0] = draw_folds(data.y[costs > 0], self.seed)
+        folds[costs > 0] = deal_folds(data.y[costs > 0], FOLDS, np.random.default_rng(self.seed))
 
         def calibrate(pair: int, tick: "Tick") -> Vector:
             return trainer.calibrate(*pose(pair), folds, weights, tick)

@@ -2,19 +2,11 @@
 
 import numpy as np
 
-from ...numeric.arrays import Indices, Matrix, Vector
+from ...numeric.arrays import Matrix, Vector
 from .machines import pairs
 
 FOLDS = 5
 _LEAST_PAIRWISE = 1e-7  # keeps the coupling's equations well conditioned
-
-
-def draw_folds(y: Indices, seed: int) -> Indices:
-    """A fold for each row, with each class dealt out evenly."""
-    shuffled = np.random.default_rng(seed).permutation(len(y))
-    folds = np.empty(len(y), dtype=np.intp)
-    folds[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % FOLDS
-    return folds
 
 
 def fit_sigmoid(decisions: Vector, target: Vector, weights: Vector) -> Vector:

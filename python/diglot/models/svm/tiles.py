@@ -3,32 +3,17 @@
 Points come already multiplied by a root of gamma, so that each kernel is a function of a plain inner product.
 """
 
-import math
-
 import numpy as np
 import scipy.linalg  # noqa: F401 (np.dot in a kernel uses scipy's BLAS: load it before its threads are limited)
 
 from ...numeric.arrays import Indices, Matrix, Vector
 from ...numeric.compiled import kernel
+from ...numeric.exponential import vector_exp
 
 LINEAR, POLYNOMIAL, RADIAL, SIGMOID = range(4)
 
 _TILE_ROWS, _TILE_CENTRES = 128, 256
-_ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in a float's last bits
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _FAR = 1e4  # past this half squared length, a distance from inner products has fewer than 11 good decimals
-
-
-@kernel(fastmath={"contract"})
-def _exp(x: float) -> float:
-    """Within 1e-130, or a few roundings, of exp(x) for x up to 300. Unlike the library's, it vectorises."""
-    x = max(x, -300.0)
-    rounded = x * (1 / math.log(2)) + _ROUNDER
-    x -= (rounded - _ROUNDER) * math.log(2)
-    series = 0.0
-    for term in _TAYLOR:
-        series = series * x + term
-    return series * np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
 
 
 @kernel(fastmath={"contract"})
@@ -41,7 +26,7 @@ def fill(
         row, own = out[i], a_half[i]
         if kind == RADIAL and own <= _FAR:
             for j in range(row.size):
-                row[j] = _exp(row[j] - own - b_half[j])
+                row[j] = vector_exp(row[j] - own - b_half[j])
         elif kind == RADIAL:
             for j in range(row.size):
                 squared = np.inf
@@ -49,10 +34,10 @@ def fill(
                     squared = 0.0
                     for k in range(A.shape[1]):
                         squared += (A[i, k] - B[j, k]) ** 2
-                row[j] = _exp(-squared / 2)
+                row[j] = vector_exp(-squared / 2)
         elif kind == SIGMOID:
             for j in range(row.size):
-                row[j] = 1 - 2 / (1 + _exp(min(2 * (row[j] + coef0), 300.0)))
+                row[j] = 1 - 2 / (1 + vector_exp(min(2 * (row[j] + coef0), 300.0)))
         elif kind == POLYNOMIAL:
             for j in range(row.size):
                 row[j] = _power(row[j] + coef0, degree)

@@ -1,16 +1,16 @@
-"""e1071's scaling of the columns, and of a regression's response."""
+"""Standardising the columns, and a regression's response, by the rules of e1071's svm."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...messages import DiglotError, counted
-from ...numeric.arrays import EPSILON, Mask, Matrix, Vector
-from ..data import Data, Schema
+from ..messages import DiglotError, counted
+from ..numeric.arrays import EPSILON, Mask, Matrix, Vector
+from .data import Data, Schema
 
 
 @dataclass(frozen=True)
-class SvmScaling:
+class ColumnScaling:
     center: Vector  # (p,)
     scale: Vector  # (p,)
     y_center: float = 0.0
@@ -22,19 +22,19 @@ class SvmScaling:
         return scaled
 
 
-def choose_scaling(data: Data, scale: bool | tuple[bool, ...]) -> SvmScaling:
+def choose_scaling(data: Data, scale: bool | tuple[bool, ...]) -> ColumnScaling:
     """Rows of weight zero take no part. As in e1071, the response is scaled only if some column is."""
     wanted = _wanted_columns(data.schema, scale)
     if not wanted.any():
-        return SvmScaling(np.zeros(len(wanted)), np.ones(len(wanted)))
+        return ColumnScaling(np.zeros(len(wanted)), np.ones(len(wanted)))
     if (unweighted := data.unweighted_rows()) is not None:
         data = data.take(~unweighted)
     mean, spread = _mean_and_spread(data.X)
     center, spread = np.where(wanted, mean, 0), np.where(wanted, spread, 1)
     if data.schema.classes is not None:
-        return SvmScaling(center, spread)
+        return ColumnScaling(center, spread)
     y_mean, y_spread = _mean_and_spread(data.y[:, None])
-    return SvmScaling(center, spread, y_mean.item(), y_spread.item())
+    return ColumnScaling(center, spread, y_mean.item(), y_spread.item())
 
 
 def _wanted_columns(schema: Schema, scale: bool | tuple[bool, ...]) -> Mask:
