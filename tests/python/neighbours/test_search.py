@@ -94,13 +94,15 @@ def test_memory_does_not_grow_as_rows_times_queries_even_when_all_rows_tie(monke
     fit = dg.knn(np.column_stack([np.cos(angles), np.sin(angles)]), angles < np.pi / 2 - 1e-9)
     fit.predict(np.zeros((1, 2)))
 
-    tracemalloc.start()
-    shares = fit.predict(np.zeros((3000, 2)), "prob")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peaks = []
+    for queries in (300, 1500):
+        tracemalloc.start()
+        shares = fit.predict(np.zeros((queries, 2)), "prob")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        np.testing.assert_array_equal(shares, [[0.75, 0.25]] * queries)
 
-    np.testing.assert_array_equal(shares, [[0.75, 0.25]] * 3000)
-    assert peak < 2000 * 3000 * 8 / 2
+    assert peaks[1] < 1.5 * peaks[0]
 
 
 def test_the_index_is_built_once(monkeypatch):

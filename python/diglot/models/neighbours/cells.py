@@ -40,7 +40,7 @@ class Cells(Index):
         sample = points[generator.choice(len(points), min(len(points), _SAMPLE), replace=False)]
         self.origin = np.median(sample[:255], axis=0)
         with workers():
-            self.axes = _leading_axes(sample - self.origin)
+            self.axes = _leading_axes(sample - self.origin, min(len(points) // 16, 1024))
             self.centres = _cluster(self._project(sample), min(isqrt(len(points)) // 2, _SAMPLE // 8))
             homes = self._homes(points)
             self.order = homes.argsort(kind="stable")
@@ -81,7 +81,7 @@ class Cells(Index):
         return self._homes(queries).argsort(kind="stable")
 
     def batch(self, width: int) -> int:
-        return min(10**10 // self.points.size, 512)
+        return min(5 * 10**9 // self.points.size, 512)
 
     def fill(self, queries: Matrix, best: Matrix, found: Indices) -> None:
         projected = self._project(queries)
@@ -109,19 +109,22 @@ def _cluster(sample: Matrix, count: int) -> Matrix:
     return centres
 
 
-def _leading_axes(sample: Matrix) -> Array | None:
-    """The principal axes on which a trial search of `sample` is cheapest, or None to keep the columns."""
+def _leading_axes(sample: Matrix, rows: int) -> Array | None:
+    """The principal axes on which a trial search of `sample` is cheapest, or None to keep the columns.
+
+    They are estimated from `rows` of it, by the smaller of the two cross-products.
+    """
     p = sample.shape[1]
     sample = sample / max(np.abs(sample).max(), 1e-300)
-    fitted = sample[_PROBES:][:1024]
-    if p <= len(fitted):
+    fitted = sample[_PROBES:][:rows]
+    if p <= rows:
         axes = np.linalg.eigh(fitted.T @ fitted)[1][:, ::-1]
     else:
-        axes = np.linalg.qr(fitted.T @ np.linalg.eigh(fitted @ fitted.T)[1][:, :-257:-1])[0]
+        axes = np.linalg.qr(fitted.T @ np.linalg.eigh(fitted @ fitted.T)[1][:, : rows // 2 : -1])[0]
     nearest = _probe_distances(sample).min(axis=1, keepdims=True)
     ranks = sorted({round(rank) for rank in np.geomspace(2, axes.shape[1], 12) if rank <= 0.75 * p})
     projected = sample @ axes[:, : ranks[-1]]
-    costs = {p: float(p)}
+    costs = {p: float(p)}  # by rank: screening each point, and measuring those that pass
     for rank in reversed(ranks):
         passing = (_probe_distances(projected[:, :rank]) < nearest).mean() - 1 / len(sample)
         costs[rank] = rank + _MEASURING_COST * p * passing

@@ -29,10 +29,8 @@ def require_k(name: str, k: int, rows: int, kind: str = "training row") -> None:
     if rows == 0:
         raise DiglotError("Leaving one row out needs at least two rows, and there is only one.")
     if not 1 <= k <= rows:
-        raise DiglotError(
-            f"`{name}` is {k:,}, but there {'is' if rows == 1 else 'are'} {counted(rows, 'complete ' + kind)}. "
-            f"Choose `{name}` from 1 to {rows:,}."
-        )
+        available = f"{'is' if rows == 1 else 'are'} {counted(rows, f'complete {kind}')}"
+        raise DiglotError(f"`{name}` is {k:,}, but there {available}. Choose `{name}` from 1 to {rows:,}.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -104,8 +104,8 @@ def _index_for(space: Space, points: Matrix) -> Index:
         return Pairwise(points, space.metric)
     if space.metric == "precomputed":
         return Precomputed(n)
-    # A tree visits a number of points that doubles with each column, and a scan visits each more cheaply.
-    if n >= 256 << p // 2 and p <= 12 and space.metric != "hamming":
+    # A tree prunes well only if there are enough points to split every column a few times.
+    if n >= 256 and np.log2(n) >= 1.8 * p and space.metric != "hamming":
         from .tree import Tree
 
         return Tree(points, space.power)
@@ -120,8 +120,10 @@ def _index_for(space: Space, points: Matrix) -> Index:
 def _check_reach(
     distances: Matrix, members: Indices, sizes: Indices, k: int, slack: float, settled: Mask
 ) -> None:
-    """A line is settled if it ends beyond the ties of its k-th row."""
+    """A line is settled if it ends beyond the ties of its k-th row. Clears the others' flags."""
     for i in range(len(distances)):
+        if distances[i, -1] > distances[i, k - 1] * slack:
+            continue  # whatever the groups' sizes
         at, rows = 0, sizes[members[i, 0]]
         while rows < k:
             at += 1

@@ -14,7 +14,7 @@ from .nearest import walk_tree
 _NODE = np.dtype([("cut", "f8"), ("column", "u4"), ("child", "u4"), ("start", "i8"), ("stop", "i8")])
 _POINTS_PER_TASK = 1 << 17
 _SAMPLE = 31
-_PLACES = 1 << 12
+_PLACES = 1 << 10
 
 
 class Tree(Index):
@@ -50,7 +50,7 @@ class Tree(Index):
     def batch(self, width: int) -> int:
         p = len(self.tiles) // len(self.order)
         visited = min(len(self.order), (width + LANES) * 2**p)
-        return min(gaps_per_batch(self.power) // (8 * visited * p), 4096)
+        return min(gaps_per_batch(self.power) // (8 * visited * p), 8192)
 
     def fill(self, queries: Matrix, best: Matrix, found: Indices) -> None:
         walk_tree(self.tiles, self.boxes.ravel(), self.links, self.depth, self.power, queries, best, found)
@@ -81,7 +81,7 @@ def _split(columns: Matrix, order: Indices, level: Array, chosen: Indices, child
         node = level[chosen[position]]
         start, stop = node.start, node.stop
         taken = min(max((stop - start) // 16 | 1, 7), _SAMPLE)
-        step, widest, column = (stop - start) // taken, -1.0, 0
+        step, widest, column = (stop - start) // taken, -1.0, len(columns) - 1
         for j in range(len(columns)):
             low = high = columns[j, start]
             for s in range(taken):
