@@ -34,8 +34,9 @@ def within_classes(source: Source, method: Method, shrinkage: float) -> WithinCl
         # The rows span at most n directions, and those hold both the scatter and the gaps between classes.
         blocks = source.reduce(lambda block: [block], operator.add)
         X, y = np.concatenate([block.X for block in blocks]), np.concatenate([block.y for block in blocks])
-        basis = np.linalg.qr(((X - X.mean(axis=0))[:, varying] / lengths).T).Q
-        centred = (X - moments.means[y])[:, varying] / lengths @ basis
+        centre = X.mean(axis=0)
+        basis, rows = np.linalg.qr(((X - centre).compress(varying, axis=1) / lengths).T)
+        centred = rows.T - ((moments.means - centre)[:, varying] / lengths @ basis)[y]
         correlation, covariance = centred.T @ centred, None
     else:
         correlation = moments.scatter[np.ix_(varying, varying)] / lengths / lengths[:, None]

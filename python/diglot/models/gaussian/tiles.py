@@ -7,7 +7,7 @@ every sum runs along contiguous memory, whatever the layout of X and the order o
 import numpy as np
 
 from ...numeric.arrays import Array, Indices, Matrix, Vector
-from ...numeric.compiled import kernel
+from ...numeric.compiled import kernel, prefetch
 
 LANES = 8  # each class's run in a tile is padded to whole vector registers
 _ANY_ORDER = {"reassoc", "contract"}  # lets sums be vectorised, and still respects NaN
@@ -32,8 +32,11 @@ def fill_tile(X: Matrix, y: Indices, tile: Matrix, starts: Indices, sizes: Indic
                 tile[j, places[i]] = X[i, j]
     else:
         for i in range(len(y)):
+            ahead, place = X[min(i + 12, len(y) - 1)], places[i]
+            for j in range(0, X.shape[1], LANES):  # scattered writes keep the processor from reading ahead
+                prefetch(ahead, j)
             for j in range(X.shape[1]):
-                tile[j, places[i]] = X[i, j]
+                tile[j, place] = X[i, j]
 
 
 @kernel(fastmath=_ANY_ORDER)
