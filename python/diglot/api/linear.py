@@ -7,17 +7,13 @@ from .fitting import fit_function
 from .results import Result
 
 
-class LinearResult(Result):
-    """A fitted linear model.
+class ResidualResult(Result):
+    def residuals(self, type: str | None = None, data: Any = None) -> Any:
+        """The residuals of the training rows, or of `data`. `lm` and `glm` have several types."""
+        return self._call("residuals", data, **({"type": type} if type else {}))
 
-    Attributes: coef, sigma, r_squared, adj_r_squared, deviance, log_lik, aic, bic, nobs, rank,
-    df_residual, and for an iterative solver history (of the cost) and converged.
 
-    `predict` also takes interval ("confidence" or "prediction"), level, se_fit, and the new rows' weights.
-    `plot` takes which: any of "residuals", "qq", "scale", "leverage" and "cost".
-    A method with `data` uses the training rows unless it is given others.
-    """
-
+class CoefficientResult(ResidualResult):
     def vcov(self) -> Any:
         """The covariance matrix of the coefficients."""
         return self._call("vcov")
@@ -26,9 +22,18 @@ class LinearResult(Result):
         """A confidence interval for each coefficient."""
         return self._call("confint", level=level)
 
-    def residuals(self, type: str | None = None, data: Any = None) -> Any:
-        """Of type "response", "working", "pearson", "deviance", "standardized" or "studentized"."""
-        return self._call("residuals", data, **({"type": type} if type else {}))
+
+class LinearResult(CoefficientResult):
+    """A fitted linear model.
+
+    Attributes: coef, sigma, r_squared, adj_r_squared, deviance, log_lik, aic, bic, nobs, rank,
+    df_residual, and for an iterative solver history (of the cost) and converged.
+
+    `predict` also takes interval ("confidence" or "prediction"), level, se_fit, and the new rows' weights.
+    `residuals` takes type: "response", "working", "pearson", "deviance", "standardized" or "studentized".
+    `plot` takes which: any of "residuals", "qq", "scale", "leverage" and "cost".
+    A method with `data` uses the training rows unless it is given others.
+    """
 
     def leverage(self, data: Any = None) -> Any:
         """The diagonal of the hat matrix: R's `hatvalues`."""

@@ -5,22 +5,22 @@ however many rows there are. Only SGD goes back to the rows.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...messages import Progress, warn
-from ...numeric.arrays import Array, Matrix, Vector
+from ...numeric.arrays import Matrix, Vector
 from ...numeric.optimisers import DIVERGED, METHOD_NAMES, Objective, counted_steps, diverged, minimise
-from ...numeric.threads import spans
-from ..data import Data, Source
+from ..data import Source
+from ..views import mapped
 from .least_squares import Solution, target
+from .stochastic import WORK_PER_CALL, Sweeps, by_rows
 
 if TYPE_CHECKING:
     from .model import Linear
 
-WORK_PER_CALL = 50_000_000  # multiplications between two chances to interrupt
 DEFAULT_WORK = 2_000_000_000  # what the default `max_iter` allows gd and sgd: a few seconds
 
 
@@ -50,7 +50,7 @@ class Problem:
         return coef
 
 
-def _problem(exact: Solution, intercept: bool, standardize: bool) -> Problem:
+def standardised(exact: Solution, intercept: bool, standardize: bool) -> Problem:
     factor, effects = np.array(exact.factor[:, exact.kept], order="C"), exact.effects.copy()
     centre, scale, y_centre = np.zeros(len(effects)), np.ones(len(effects)), 0.0
     if standardize:
@@ -63,7 +63,7 @@ def _problem(exact: Solution, intercept: bool, standardize: bool) -> Problem:
 
 def iterate(model: "Linear", data: Source, exact: Solution) -> tuple[Vector, Vector, bool]:
     """The kept columns' coefficients, J at the start and after each step, and whether it converged."""
-    problem = _problem(exact, data.schema.intercept, model.standardize)
+    problem = standardised(exact, data.schema.intercept, model.standardize)
     theta = np.zeros(len(exact.kept))
     floor = model.tol * float(np.linalg.norm(problem.gradient(theta)))
     with np.errstate(over="ignore", invalid="ignore"):
@@ -154,64 +154,26 @@ def _second_order(model: "Linear", problem: Problem, theta: Vector, floor: float
     return path.values[1:] * size**2
 
 
-def _read_only(values: Array | None) -> Array:
-    """One layout and one flag for the kernel, so that it is compiled once."""
-    view = np.ascontiguousarray(np.empty(0) if values is None else values).view()
-    view.flags.writeable = False
-    return view
-
-
 def _stochastic_descent(
     model: "Linear", problem: Problem, theta: Vector, floor: float, data: Source, exact: Solution
 ) -> Vector:
-    """Plain SGD with a `step` or `schedule`. Otherwise SVRG (Johnson and Zhang), which converges fully.
-
-    SVRG corrects each row's gradient by its value at the start of the epoch. For squared error that is
-    SGD on the change in theta with y = 0, plus a drift along the full gradient.
-    """
-    from .kernels import sgd_rows
-
-    slots = exact.kept + (not data.schema.intercept)  # the kernel has a slot for every column, and for 1
-    centre, scale, drift, moving = np.zeros((4, len(data.schema.columns) + 1))
-    centre[slots], scale[slots] = problem.centre, problem.scale
-
-    def steepest_row(block: Data) -> float:
-        Z = (block.X - centre[1:]) * scale[1:]
-        squares = np.einsum("ij,ij->i", Z, Z) + scale[0] ** 2
-        return float((squares if block.weights is None else squares * block.weights).max())
-
-    batch = min(model.batch_size, exact.rows)
-    step = model.step or 0.5 / (
-        data.reduce(steepest_row, max) + (batch - 1) * problem.top_curvature() / exact.rows
-    )
-    corrected = model.step is None and model.schedule is None
-    decay = {None: 0, "constant": 0, "inverse_sqrt": 0.5, "inverse": 1}[model.schedule]
+    y_centre = problem.y_centre
+    data = mapped(by_rows(data), lambda block: replace(block, y=target(block) - y_centre, offset=None))
+    sweeps = Sweeps(model, data, exact.kept, problem.centre, problem.scale)
+    step = model.step or sweeps.safe_step(data, problem.top_curvature())
     limit = model.max_iter or (
-        max(DEFAULT_WORK // (5 * exact.rows * len(scale) + 10_000), 100) if corrected else 100
+        max(DEFAULT_WORK // (5 * exact.rows * sweeps.width + 10_000), 100) if sweeps.corrected else 100
     )
-    random = np.random.default_rng(model.seed) if model.shuffles else None
-    piece = max(WORK_PER_CALL // len(scale) // batch, 1) * batch
-
-    def arrays(block: Data) -> tuple[Array, Array, Array]:
-        y = None if corrected else target(block) - problem.y_centre
-        return _read_only(block.X), _read_only(y), _read_only(block.weights)
-
-    held = [arrays(data)] if isinstance(data, Data) else None
-    rows = data.reduce(len, int.__add__)
     costs, ceiling = [], DIVERGED * (problem.excess(theta) + exact.rss)
     with Progress(METHOD_NAMES["sgd"], model.max_iter) as progress:
         for epoch in range(limit):
             gradient = problem.gradient(theta)
             if not np.linalg.norm(gradient) > floor:
                 break
-            if corrected:
-                moving[:], drift[slots] = 0, gradient / rows
-            rate = step / (1 + epoch) ** decay
-            for X, y, weights in held or map(arrays, data.stream()):
-                order = np.arange(len(X)) if random is None else random.permutation(len(X))
-                for part in spans(len(X), piece):
-                    sgd_rows(X, y, weights, order[part], centre, scale, batch, rate, drift, moving)
-            theta[:] = moving[slots] + (theta if corrected else 0)
+            if sweeps.corrected:
+                theta += sweeps.corrected_epoch(data, gradient, step)
+            else:
+                theta[:] = sweeps.plain_epoch(data, theta, step, epoch)
             costs.append(problem.excess(theta))
             progress.advance()
             if not costs[-1] <= ceiling:

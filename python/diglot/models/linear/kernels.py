@@ -1,4 +1,6 @@
-"""The inner loops of batch and stochastic gradient descent on squared error."""
+"""The inner loops of batch and stochastic gradient descent for linear models."""
+
+import math
 
 import numpy as np
 
@@ -58,6 +60,8 @@ def sgd_rows(
     X: Matrix,
     y: Vector,
     weights: Vector,
+    offset: Vector,
+    curve: int,
     order: Indices,
     centre: Vector,
     scale: Vector,
@@ -66,10 +70,11 @@ def sgd_rows(
     drift: Vector,
     theta: Vector,
 ) -> None:
-    """For each batch of the rows in `order`: theta -= step * sum(weight (z'theta - y) z + drift).
+    """For each batch of the rows in `order`: theta -= step * sum(weight (h - y) z + drift).
 
-    z is (x - centre) * scale after a leading entry scale[0] for the intercept. An empty `y` stands for
-    zeros, and empty `weights` for ones.
+    z is (x - centre) * scale after a leading entry scale[0] for the intercept. h is z'theta + offset,
+    or its logistic (`curve` 1) or exponential (2). An empty `y` or `offset` stands for zeros, and empty
+    `weights` for ones.
     """
     q = theta.size
     z, gradient, pending = np.full(q, scale[0]), np.zeros(q), 0
@@ -85,7 +90,10 @@ def sgd_rows(
         i = order[k]
         for j in range(q - 1):
             slopes[j] = (X[i, j] - centres[j]) * scales[j]
-        error = (_dot(z, theta) - (y[i] if y.size else 0.0)) * (weights[i] if weights.size else 1.0)
+        h = _dot(z, theta) + (offset[i] if offset.size else 0.0)
+        if curve:
+            h = 1 / (1 + math.exp(-h)) if curve == 1 else math.exp(h)
+        error = (h - (y[i] if y.size else 0.0)) * (weights[i] if weights.size else 1.0)
         if batch_size == 1:
             for j in range(q):
                 theta[j] -= step * (error * z[j] + drift[j])

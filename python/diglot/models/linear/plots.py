@@ -12,27 +12,38 @@ from ...output.figure import GREY, Figure, Layer, Line, Panel, Points, Rule
 from ..data import Data
 
 if TYPE_CHECKING:
+    from ..generalised.fit import GeneralisedFit
     from .fit import Descent, LinearFit
 
 MOST_POINTS = 4000
 
 
-def diagnostics(fit: "LinearFit", data: Data | None, which: Sequence[str] | None) -> Figure:
+def diagnostics(
+    fit: "LinearFit | GeneralisedFit",
+    data: Data | None,
+    which: Sequence[str] | None,
+    x_label: str = "Fitted values",
+) -> Figure:
     if which is None:
+        # Newton's method is a GLM's direct fit, and its few steps say little.
+        descended = fit.descent is not None and fit.descent.solver != "newton"
         which = ["residuals", "qq", "scale", "leverage"] * (data is not None or not fit.descent)
-        which += ["cost"] * bool(fit.descent)
+        which += ["cost"] * (descended or not which)
     panels = {"cost": cost_panel(fit.descent)} if "cost" in which else {}
     if set(which) - {"cost"}:
         if data is None:
             raise DiglotError("This fit holds no training rows, so its diagnostics need `data`.")
         residuals = np.asarray(fit.residuals(data).value)
-        scaled = np.asarray(fit.residuals(data, "standardized").value)
+        standardized = fit.residuals(data, "standardized")
+        scaled = np.asarray(standardized.value)
         leverage = np.asarray(fit.leverage(data).value)
-        used = np.isfinite(scaled) & (True if data.weights is None else data.weights > 0)
+        used = np.isfinite(scaled) & (True if standardized.omitted is None else ~standardized.omitted)
         if not used.any():
             raise DiglotError("The fit passes through every point, so it has no residuals to plot.")
-        fitted = data.y - residuals
-        panels |= residual_panels(fitted[used], residuals[used], scaled[used], leverage[used], fit.rank)
+        fitted = fit.estimates.predict(data)
+        panels |= residual_panels(
+            fitted[used], residuals[used], scaled[used], leverage[used], fit.rank, x_label
+        )
     return Figure([panels[name] for name in which])
 
 
@@ -53,7 +64,7 @@ def cost_panel(descent: "Descent | None") -> Panel:
 
 
 def residual_panels(
-    fitted: Vector, residuals: Vector, scaled: Vector, leverage: Vector, rank: int
+    fitted: Vector, residuals: Vector, scaled: Vector, leverage: Vector, rank: int, x_label: str
 ) -> dict[str, Panel]:
     """The four panels of R's plot.lm."""
     from scipy.special import ndtri
@@ -72,7 +83,7 @@ def residual_panels(
     return {
         "residuals": Panel(
             [Rule("y", 0, colour=GREY), points(fitted, residuals), _trend(fitted, residuals)],
-            "Fitted values",
+            x_label,
             "Residuals",
             "Residuals vs fitted",
         ),
@@ -84,7 +95,7 @@ def residual_panels(
         ),
         "scale": Panel(
             [points(fitted, root), _trend(fitted, root)],
-            "Fitted values",
+            x_label,
             "sqrt |standardized residuals|",
             "Scale-location",
         ),

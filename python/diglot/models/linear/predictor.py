@@ -16,6 +16,24 @@ def linear_part(X: Matrix, coef: Vector | Matrix) -> Vector:
     return X @ coef if len(coef) == X.shape[1] else X @ coef[1:] + coef[0]
 
 
+def linear_predictor(data: Data, coef: Vector) -> Vector:
+    linear = data.by_block(lambda block: linear_part(block.X, coef))
+    return linear if data.offset is None else linear + data.offset
+
+
+def noise_variances(data: Data, weights: Vector | None, weighted: bool) -> Vector | float:
+    """Of new rows with these weights, or else their own, in units of the noise at a weight of 1."""
+    weights = data.weights if weights is None else weights
+    if weights is None:
+        if weighted:
+            warn("The fit is weighted, but the intervals assume a weight of 1. Pass the rows' `weights`.")
+        return 1.0
+    if weights.shape not in ((1,), (len(data),)) or (weights < 0).any():
+        raise DiglotError(f"`weights` needs one value, zero or more, for each of the {len(data):,} rows.")
+    with np.errstate(divide="ignore"):
+        return 1 / weights
+
+
 @dataclass(frozen=True)
 class Estimates:
     coef: Vector  # (q,), NaN where aliased
@@ -44,8 +62,7 @@ class Estimates:
         return np.where(np.isnan(self.coef), np.nan, lengths * dispersion**0.5)
 
     def predict(self, data: Data) -> Vector:
-        linear = data.by_block(lambda block: linear_part(block.X, self.usable))
-        return linear if data.offset is None else linear + data.offset
+        return linear_predictor(data, self.usable)
 
     def unscaled_variance(self, data: Data) -> Vector:
         """x'(X'WX)^-1 x for each row: times its weight, the leverage of a training row."""
@@ -57,23 +74,27 @@ class Estimates:
         return data.by_block(of_block)
 
     def warn_if_not_estimable(self, data: Data) -> None:
-        """A row that breaks the training data's aliasing is predicted by an arbitrary choice."""
-        if not self.aliasing.size:
-            return
+        warn_if_not_estimable(data, self.kept, self.aliasing)
 
-        def broken(block: Data) -> int:
-            A = np.column_stack([np.ones(len(block)), block.X]) if data.schema.intercept else block.X
-            kept, aliased = A[:, self.kept], np.delete(A, self.kept, axis=1)
-            size = np.abs(kept) @ np.abs(self.aliasing) + np.abs(aliased)
-            size += 1e-6 * np.abs(kept).max(axis=1, keepdims=True)  # `aliasing` holds rounding, not zeros
-            return int((np.abs(kept @ self.aliasing - aliased) > 1e-6 * size).any(axis=1).sum())
 
-        if count := data.reduce(broken, int.__add__):
-            names = np.delete(np.array(data.schema.coefficients, dtype=object), self.kept)
-            warn(
-                f"The training data does not determine the prediction for {counted(count, 'row')}, where "
-                f"the aliasing of {listed(names)} does not hold."
-            )
+def warn_if_not_estimable(data: Data, columns: Indices, aliasing: Matrix) -> None:
+    """A row that breaks the training data's aliasing is predicted by an arbitrary choice."""
+    if not aliasing.size:
+        return
+
+    def broken(block: Data) -> int:
+        A = np.column_stack([np.ones(len(block)), block.X]) if data.schema.intercept else block.X
+        kept, aliased = A[:, columns], np.delete(A, columns, axis=1)
+        size = np.abs(kept) @ np.abs(aliasing) + np.abs(aliased)
+        size += 1e-6 * np.abs(kept).max(axis=1, keepdims=True)  # `aliasing` holds rounding, not zeros
+        return int((np.abs(kept @ aliasing - aliased) > 1e-6 * size).any(axis=1).sum())
+
+    if count := data.reduce(broken, int.__add__):
+        names = np.delete(np.array(data.schema.coefficients, dtype=object), columns)
+        warn(
+            f"The training data does not determine the prediction for {counted(count, 'row')}, where "
+            f"the aliasing of {listed(names)} does not hold."
+        )
 
 
 def estimates(solution: Solution, coef: Vector, least_norm: bool = False) -> Estimates:

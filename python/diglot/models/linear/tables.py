@@ -11,6 +11,8 @@ from ...output.numbers import format_number, format_p_values
 from ...output.report import Grid, Report, coefficient_grid, grid, quantile_grid
 from ...output.values import Anova, Named
 from ..base import Fit
+from ..data import Schema
+from .predictor import Estimates
 
 if TYPE_CHECKING:
     from .fit import Descent, LinearFit
@@ -20,41 +22,52 @@ def descent_note(descent: "Descent | None") -> list[str]:
     return [ending_note(descent.solver, len(descent.history) - 1, descent.converged)] if descent else []
 
 
+def coefficient_row(coef: Named) -> str | Grid:
+    return grid("Coefficients:", coef) if coef.rows else "No coefficients"
+
+
+def coefficient_table(
+    schema: Schema, estimates: Estimates, dispersion: float, df: int | None
+) -> tuple[str | Grid, dict[str, Any]]:
+    """A test of each coefficient, by t, or by z if there is no `df`; and R's summary's names for it all."""
+    from scipy.special import ndtr, stdtr
+
+    coef, names, letter = estimates.coef, schema.coefficients, "z" if df is None else "t"
+    errors = estimates.standard_errors(dispersion)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = coef / errors
+    tails = ndtr(-np.abs(ratios)) if df is None else stdtr(df, -np.abs(ratios))
+    header = ("Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)")
+    table, defined = np.column_stack([coef, errors, ratios, 2 * tails]), np.flatnonzero(~np.isnan(coef))
+    undefined = len(coef) - len(defined)
+    title = "Coefficients:" + (f" ({undefined} not defined because of singularities)" if undefined else "")
+    return coefficient_grid(title, Named(table, names, header)) if names else "No coefficients", {
+        "coefficients": Named(table[defined], [names[i] for i in defined], header),
+        "aliased": Named(np.isnan(coef), names),
+    }
+
+
 def describe(fit: "LinearFit") -> Report:
-    coefficients = grid("Coefficients:", fit.coef) if fit.schema.coefficients else "No coefficients"
-    return Report([coefficients, *descent_note(fit.descent)])
+    return Report([coefficient_row(fit.coef), *descent_note(fit.descent)])
 
 
 def summary(fit: "LinearFit") -> Report:
-    from scipy.special import fdtrc, stdtr
+    from scipy.special import fdtrc
 
-    coef, df, names = fit.estimates.coef, fit.df_residual, fit.schema.coefficients
-    errors = fit.estimates.standard_errors(fit.dispersion)
+    df, model_df = fit.df_residual, fit.rank - fit.schema.intercept
     with np.errstate(divide="ignore", invalid="ignore"):
-        t = coef / errors
-        model_df = fit.rank - fit.schema.intercept
         f = float(np.divide(fit.null_deviance - fit.deviance, model_df * fit.dispersion))
     if df and fit.dispersion <= 1e-30 * float(fit.effects @ fit.effects) / fit.nobs:
         warn("The fit is essentially perfect, so its standard errors and tests measure only rounding.")
-    header = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
-    table = np.column_stack([coef, errors, t, 2 * stdtr(df, -np.abs(t))])
-    defined = np.flatnonzero(~np.isnan(coef))
-    shown = [names[i] for i in defined]
-
-    blocks: list[str | Grid] = []
+    table, values = coefficient_table(fit.schema, fit.estimates, fit.dispersion, df)
+    blocks = [table]
     if fit.residual_quantiles is not None:
-        blocks.append(
-            quantile_grid("Weighted Residuals:" if fit.log_weights else "Residuals:", fit.residual_quantiles)
-        )
-    undefined = len(coef) - len(defined)
-    title = "Coefficients:" + (f" ({undefined} not defined because of singularities)" if undefined else "")
-    blocks.append(coefficient_grid(title, Named(table, names, header)) if names else "No coefficients")
+        title = "Weighted Residuals:" if fit.log_weights else "Residuals:"
+        blocks.insert(0, quantile_grid(title, fit.residual_quantiles))
     lines = [f"Residual standard error: {format_number(fit.sigma, 4)} on {df} degrees of freedom"]
-    values: dict[str, Any] = {
-        "coefficients": Named(table[defined], shown, header),
-        "aliased": Named(np.isnan(coef), names),
+    values |= {
         "sigma": fit.sigma,
-        "df": np.array([fit.rank, df, len(coef)], dtype=np.int32),
+        "df": np.array([fit.rank, df, len(fit.estimates.coef)], dtype=np.int32),
         "r_squared": fit.r_squared,
         "adj_r_squared": fit.adj_r_squared,
     }

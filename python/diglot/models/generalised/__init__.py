@@ -1,0 +1,1 @@
+"""Generalised linear models and softmax regression, by maximum likelihood."""

@@ -1,0 +1,146 @@
+"""Locally weighted regression: a new weighted fit about each point that is predicted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from ...messages import DiglotError, Progress, counted, listed, warn
+from ...numeric.arrays import Matrix, Vector
+from ...output.figure import Figure
+from ...output.report import Report, facts, grid
+from ...output.values import Named, PerRow
+from ..base import Fit, Model, Task
+from ..data import Data
+from ..options import require_range
+from .smoother import Smoother
+
+MOST_COLUMNS = 200  # each prediction solves for them all, and few rows are near in so many
+TRIAL_ROWS = 1000  # the most that are left out in turn, to choose a bandwidth
+WIDEST, NARROWEST = 16.0, 1e-4  # as shares of a column's standard deviation
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocalFit(Fit):
+    X: Matrix  # (n, p), of the rows with a weight above zero
+    y: Vector
+    weights: Vector | None
+    widths: Vector  # (p,): the bandwidth of each column
+    degree: int
+    loo_error: float | None  # the mean squared error that chose the bandwidth, if none was given
+
+    title: ClassVar[str] = "Locally weighted regression"
+    exposed: ClassVar[tuple[str, ...]] = ("bandwidth", "degree", "loo_error")
+
+    def validate(self) -> None:
+        n, p = self.y.size, len(self.schema.columns)
+        weights = np.ones(n) if self.weights is None else self.weights
+        shapes = self.X.shape, self.y.shape, weights.shape, self.widths.shape
+        positive = (self.widths > 0).all() and (weights > 0).all()
+        if shapes != ((n, p), (n,), (n,), (p,)) or not (n and p and positive and self.degree in (0, 1)):
+            raise DiglotError("Its rows and bandwidths do not match its columns.")
+
+    @property
+    def bandwidth(self) -> Named:
+        return Named(self.widths, self.schema.columns)
+
+    @cached_property
+    def smoother(self) -> Smoother:
+        return Smoother(self.X, self.y, self.weights, self.widths, self.degree)
+
+    def regress(self, data: Data) -> Vector:
+        values, undetermined = self.smoother.at(data.X)
+        if undetermined:
+            warn(
+                f"Too few training rows are within reach of {counted(undetermined, 'row')} to determine a "
+                "local slope, so the prediction there leaves it out. Widen the `bandwidth`."
+            )
+        return values
+
+    def residuals(self, data: Data) -> PerRow:
+        return PerRow(data.y - self.regress(data))
+
+    def describe(self) -> Report:
+        chosen = "" if self.loo_error is None else ", chosen by leave-one-out cross-validation"
+        error = {} if self.loo_error is None else {"its_mean_squared_error": self.loo_error}
+        kind = f"Local {'linear fits' if self.degree else 'means'} with Gaussian weights"
+        blocks = [kind, grid(f"Bandwidth{chosen}:", self.bandwidth), facts(**error)]
+        return Report(
+            [block for block in blocks if block], {name: getattr(self, name) for name in self.exposed}
+        )
+
+    def figure(self, data: Data, features: tuple[str, ...] | None = None) -> Figure:
+        from .plots import curve_figure
+
+        return curve_figure(self, data, features)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LocallyWeighted(Model):
+    """Locally weighted regression: at x, R's `lm` with weights exp(-|(x_i - x) / bandwidth|^2 / 2).
+
+    bandwidth: In the columns' own units: one for all, or one for each. By default, the multiple of their
+        standard deviations that leave-one-out cross-validation finds best.
+    degree: 1 fits a local line or plane, and 0 a local mean.
+    """
+
+    bandwidth: float | tuple[float, ...] | None = None
+    degree: int = 1
+
+    tasks: ClassVar[tuple[Task, ...]] = ("regression",)
+    takes_weights = True
+
+    def check(self) -> None:
+        for width in () if self.bandwidth is None else np.ravel(self.bandwidth):
+            require_range("bandwidth", width, above=0)
+        require_range("degree", self.degree, at_least=0, at_most=1)
+
+    def solve(self, data: Data) -> LocalFit:
+        columns = data.schema.columns
+        if not data.schema.intercept:
+            raise DiglotError("Each local fit needs an intercept. Remove `0` or `- 1` from the formula.")
+        if self.degree and len(columns) > MOST_COLUMNS:
+            raise DiglotError(
+                f"Local linear fits take at most {MOST_COLUMNS} columns, and there are {len(columns):,}. "
+                "Use fewer, or `degree` 0, or ridge."
+            )
+        if isinstance(self.bandwidth, tuple) and len(self.bandwidth) not in (1, len(columns)):
+            raise DiglotError(f"`bandwidth` needs one value, or one for each of {listed(columns)}.")
+        rows = data.take(np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights))
+        widths, error = self._chosen(rows) if self.bandwidth is None else (np.array(self.bandwidth), None)
+        return LocalFit(
+            schema=data.schema,
+            X=rows.X,
+            y=rows.y,
+            weights=rows.weights,
+            widths=np.zeros(len(columns)) + widths,
+            degree=self.degree,
+            loo_error=error,
+        )
+
+    def _chosen(self, rows: Data) -> tuple[Vector, float]:
+        """Halve the bandwidth until the error has clearly turned, and then look closer about the best."""
+        if len(rows) < 3:
+            raise DiglotError(f"A `bandwidth` cannot be chosen from {counted(len(rows), 'row')}. Give one.")
+        deviations = np.where(np.ptp(rows.X, axis=0) > 0, rows.X.std(axis=0), 1)
+        ordered = np.lexsort([rows.y, *rows.X.T])  # so that the order of the rows has no say
+        trials = ordered[np.linspace(0, len(rows) - 1, min(len(rows), TRIAL_ROWS)).round().astype(np.intp)]
+        errors: dict[float, float] = {}
+        with Progress("Choosing the bandwidth") as progress:
+
+            def try_share(share: float) -> float:
+                smoother = Smoother(rows.X, rows.y, rows.weights, share * deviations, self.degree)
+                squares = (smoother.left_out(trials) - rows.y[trials]) ** 2
+                errors[share] = float(np.average(squares, weights=rows.take(trials).weights))
+                progress.advance()
+                return errors[share]
+
+            share = WIDEST
+            while share > NARROWEST and (try_share(share) <= 1.5 * min(errors.values()) or share > 0.1):
+                share /= 2
+            for ratio in (2**0.5, 2**0.25):
+                best = min(errors, key=errors.__getitem__)
+                try_share(best * ratio), try_share(best / ratio)
+        best = min(errors, key=errors.__getitem__)
+        return best * deviations, errors[best]

@@ -1,0 +1,221 @@
+"""Ridge regression: a whole path of penalties from one decomposition, and the choice among them."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from ...messages import DiglotError, counted, warn
+from ...numeric.arrays import Matrix, Vector
+from ...numeric.threads import spans
+from ...output.figure import Figure
+from ...output.numbers import format_number
+from ...output.report import Report, grid
+from ...output.values import Named, PerRow, Table
+from ..base import Fit, Model, Task
+from ..data import Data, Source
+from ..linear.least_squares import target
+from ..linear.predictor import linear_part, linear_predictor
+from ..options import require_range
+from .spectrum import Spectrum, spectrum
+
+MOST_PENALTIES = 10_000
+CRITERIA = {"gcv": "generalised cross-validation", "loo": "leave-one-out cross-validation"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RidgeFit(Fit):
+    penalties: Vector  # (m,)
+    coefficients: Matrix  # (m, q), in the data's units
+    effective_df: Vector  # (m,), not counting the intercept
+    gcv: Vector  # (m,)
+    loo: Vector | None  # (m,): the mean squared error of leaving each row out, if that made the choice
+    scale: Vector  # (p,): the penalty is on slope * scale
+    glmnet_ratio: float  # glmnet's lambda for a penalty of 1; NaN without an intercept
+    nobs: int  # rows with a weight above zero
+
+    title: ClassVar[str] = "Ridge regression"
+    exposed: ClassVar[tuple[str, ...]] = (
+        "coef", "penalty", "df", "path", "coef_path", "glmnet_lambda", "sklearn_alpha", "nobs",
+    )  # fmt: skip
+
+    def validate(self) -> None:
+        m, q = self.penalties.size, len(self.schema.coefficients)
+        along = {values.shape for values in (self.penalties, self.effective_df, self.gcv, self._scores)}
+        shapes = along, self.coefficients.shape, self.scale.shape
+        if not m or shapes != ({(m,)}, (m, q), (len(self.schema.columns),)):
+            raise DiglotError("Its path does not match its columns.")
+
+    @property
+    def _scores(self) -> Vector:
+        return self.gcv if self.loo is None else self.loo
+
+    @property
+    def chosen(self) -> int:
+        return int(np.nan_to_num(self._scores, nan=np.inf).argmin())
+
+    @property
+    def coef(self) -> Named:
+        return Named(self.coefficients[self.chosen], self.schema.coefficients)
+
+    @property
+    def penalty(self) -> float:
+        return float(self.penalties[self.chosen])
+
+    @property
+    def df(self) -> float:
+        return float(self.effective_df[self.chosen])
+
+    @property
+    def glmnet_lambda(self) -> float:
+        """For `glmnet(alpha = 0)` with the same `standardize` and weights."""
+        return self.penalty * self.glmnet_ratio
+
+    @property
+    def sklearn_alpha(self) -> float:
+        """For scikit-learn's Ridge: after StandardScaler, or with `standardize` off, on the raw columns."""
+        return self.penalty
+
+    @property
+    def path(self) -> Table:
+        columns = {"penalty": self.penalties, "df": self.effective_df, "gcv": self.gcv}
+        return Table({**columns} if self.loo is None else {**columns, "loo": self.loo})
+
+    @property
+    def coef_path(self) -> Named:
+        return Named(self.coefficients, columns=self.schema.coefficients)
+
+    def regress(self, data: Data) -> Vector:
+        return linear_predictor(data, self.coefficients[self.chosen])
+
+    def regress_path(self, data: Data) -> Matrix:
+        """(n, m): the predictions at every penalty."""
+        predictions = data.by_block(lambda block: linear_part(block.X, self.coefficients.T))
+        return predictions if data.offset is None else predictions + data.offset[:, None]
+
+    def predict_path(self, data: Data) -> PerRow:
+        names = [format_number(penalty) for penalty in self.penalties]
+        return PerRow(Named(self.per_row(data, self.regress_path, len(names)), columns=names))
+
+    def residuals(self, data: Data) -> PerRow:
+        return PerRow(data.y - self.regress(data))
+
+    def describe(self) -> Report:
+        note = f"Penalty: {format_number(self.penalty, 4)}"
+        if len(self.penalties) > 1:
+            note += (
+                f", the best of {len(self.penalties):,} by {CRITERIA['gcv' if self.loo is None else 'loo']}"
+            )
+        df = f"Effective degrees of freedom: {format_number(self.df, 4)} for {counted(len(self.scale), 'column')}"
+        return Report([grid("Coefficients:", self.coef), f"{note}\n{df}"])
+
+    def summary(self) -> Report:
+        shown = np.union1d(np.linspace(0, len(self.penalties) - 1, 10).astype(np.intp), self.chosen)
+        columns = {name: np.asarray(values)[shown] for name, values in self.path.columns.items()}
+        path = grid("Along the path:", Table({**columns}, ["*" * int(i == self.chosen) for i in shown]))
+        values = {"coefficients": self.coef, "penalty": self.penalty, "df": self.df, "path": self.path}
+        return Report([*self.describe().blocks, path], values)
+
+    def figure(self, data: Data | None) -> Figure:  # type: ignore[override]
+        """The coefficients and the criterion along the path; with one penalty, observed against fitted."""
+        from .plots import path_figure
+
+        if len(self.penalties) > 1:
+            return path_figure(self)
+        if data is None:
+            raise DiglotError(
+                "This fit has one penalty and holds no training rows, so its plot needs `data`."
+            )
+        return super().figure(data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ridge(Model):
+    """Ridge regression, as R's `MASS::lm.ridge`: minimise sum(weight (y - a - x'b)^2) + penalty sum((s b)^2).
+
+    penalty: One value, zero or more; or several to choose among. By default, 100 that span the data's scale.
+    criterion: What chooses: "gcv" (generalised cross-validation) or "loo" (exact leave-one-out error).
+    standardize: Whether s is each column's standard deviation, with divisor n, or is 1. Coefficients are
+        always in the data's units.
+    """
+
+    penalty: float | tuple[float, ...] | None = None
+    criterion: Literal["gcv", "loo"] = "gcv"
+    standardize: bool = True
+
+    tasks: ClassVar[tuple[Task, ...]] = ("regression",)
+    takes_weights = takes_offset = True
+
+    def check(self) -> None:
+        penalties = self.penalty if isinstance(self.penalty, tuple) else (self.penalty,)
+        if not 0 < len(penalties) <= MOST_PENALTIES:
+            raise DiglotError(
+                f"`penalty` has {len(penalties):,} values. Give from 1 to {MOST_PENALTIES:,}, or leave it out."
+            )
+        for penalty in penalties:
+            require_range("penalty", penalty, at_least=0)
+
+    @property
+    def out_of_core(self) -> bool:
+        return True
+
+    def solve(self, data: Source) -> RidgeFit:
+        found = spectrum(data, self.standardize)
+        penalties = found.grid() if self.penalty is None else np.array(self.penalty, dtype=float, ndmin=1)
+        loo = None
+        if self.criterion == "loo":
+            squares, weight = data.reduce(partial(_left_out, found, penalties), np.add).T
+            loo = squares / weight
+        total = found.least_rss + float(found.effects @ found.effects)
+        fit = RidgeFit(
+            schema=data.schema,
+            penalties=penalties,
+            coefficients=found.coefficients(penalties),
+            effective_df=found.df(penalties),
+            gcv=_gcv(found, penalties),
+            loo=loo,
+            scale=found.axes.scale,
+            glmnet_ratio=math.sqrt(total * found.axes.mean_variance) * found.axes.mean_variance or math.nan,
+            nobs=found.rows,
+        )
+        if fit.penalty == 0 and len(found.effects) < len(fit.scale):
+            warn(
+                "Some columns are aliased and `penalty` is 0, so the coefficients are the ones of least norm."
+            )
+        return fit
+
+
+def _gcv(found: Spectrum, penalties: Vector) -> Vector:
+    """RSS / (n - df)^2. lm.ridge leaves the intercept out of df, and so does this, with one exception.
+
+    Where the columns can interpolate, that score falls to 0 with the penalty, whatever the data.
+    """
+    spare = found.rows - len(found.effects)
+    left = (spare if spare > found.intercept else 0) + found.shrinkage(penalties).sum(axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return found.rss(penalties) / left**2
+
+
+def _left_out(found: Spectrum, penalties: Vector, block: Data) -> Matrix:
+    """(m, 2): the weighted sum of squares of residual / (1 - leverage), and the sum of the weights.
+
+    This is exactly the error of refitting without each row, with the columns' scales held as they are.
+    """
+    axes, slopes = found.axes, np.ascontiguousarray(found.rotated_slopes(penalties).T)
+    precisions = 1 / (axes.squares[:, None] + penalties)
+    rotation, y = axes.directions / axes.scale[:, None], target(block) - found.y_centre
+    weights, total = np.ones(len(block)) if block.weights is None else block.weights, np.zeros(len(penalties))
+    for rows in spans(len(block), max((1 << 15) // (len(penalties) + len(slopes)), 256)):
+        T, roots = (block.X[rows] - axes.centre) @ rotation, np.sqrt(weights[rows, None])
+        T *= roots
+        errors = T @ slopes
+        errors -= y[rows, None] * roots
+        left = np.square(T, out=T) @ precisions
+        np.subtract(1 - roots**2 * axes.mean_variance, left, out=left)
+        if left.min() < 1e-12:  # a row that decides its own fit
+            left[left < 1e-12] = np.nan
+        errors /= left
+        total += np.einsum("ij,ij->j", errors, errors)
+    return np.column_stack([total, np.full(len(total), weights.sum())])
