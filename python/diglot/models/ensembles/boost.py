@@ -12,8 +12,11 @@ from ...numeric.threads import workers
 from ..base import Task
 from ..data import Data, Schema
 from ..options import require_range
+from ..sampling import hold_out
 from .boost_fit import BoostFit
 from .ensemble import Ensemble, require_room, response_and_weights
+
+_MOST_LEAVES = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +35,12 @@ class Boost(Ensemble):
         The number of rounds. Under the multinomial loss, a round grows a tree for each class.
     learning_rate
         The share of each tree's step that is taken. By default 0.1, or 1 for AdaBoost.
+    max_leaves
+        The most leaves in a tree of gradient boosting, which makes the best splits first. By default 31,
+        unless `max_depth` is given.
     max_depth
-        The greatest depth of a node; 1 gives stumps. By default 5, or for AdaBoost just enough to give
-        each class a leaf.
+        The greatest depth of a node; 1 gives stumps. AdaBoost's default is just enough to give each class
+        a leaf.
     min_bucket
         The fewest rows in a leaf. By default 10, or 1 for AdaBoost; fewer if there are under 40 rows.
     penalty
@@ -55,6 +61,7 @@ class Boost(Ensemble):
     algorithm: Literal["gradient", "adaboost"] = "gradient"
     n_trees: int = 100
     learning_rate: float | None = None
+    max_leaves: int | None = None
     max_depth: int | None = None
     min_bucket: int | None = None
     penalty: float | None = None
@@ -67,12 +74,16 @@ class Boost(Ensemble):
     def check(self) -> None:
         super().check()
         require_range("learning_rate", self.learning_rate, above=0, at_most=1)
-        require_range("max_depth", self.max_depth, at_least=1, at_most=30)
+        require_range("max_leaves", self.max_leaves, at_least=2, at_most=_MOST_LEAVES)
+        require_range("max_depth", self.max_depth, at_least=1, at_most=_MOST_LEAVES)
         require_range("penalty", self.penalty, at_least=0, at_most=1e50)
         require_range("patience", self.patience, at_least=1)
         require_range("validation_fraction", self.validation_fraction, above=0, below=1)
-        if self.algorithm == "adaboost" and (self.task == "regression" or self.penalty is not None):
-            raise DiglotError('AdaBoost only classifies, and has no `penalty`. Use algorithm "gradient".')
+        if self.algorithm == "adaboost" and self.task == "regression":
+            raise DiglotError('AdaBoost only classifies. For regression, use algorithm "gradient".')
+        for name in ("max_leaves", "penalty"):
+            if self.algorithm == "adaboost" and getattr(self, name) is not None:
+                raise DiglotError(f'AdaBoost has no `{name}`. Leave it out, or use algorithm "gradient".')
 
     @property
     def needs_seed(self) -> bool:
@@ -99,7 +110,8 @@ class Boost(Ensemble):
             weights=weights,
             held_out=held_out,
             learning_rate=self.learning_rate or (1.0 if adaboost else 0.1),
-            max_depth=self.max_depth or (math.ceil(math.log2(classes)) if adaboost else 5),
+            max_depth=self.max_depth or (math.ceil(math.log2(classes)) if adaboost else _MOST_LEAVES),
+            max_leaves=self.max_leaves or (len(y) if self.max_depth else 31),
             min_bucket=self.min_bucket or (1 if adaboost else max(min(draws // 4, 10), 1)),
             penalty=1.0 if self.penalty is None else self.penalty,
         )
@@ -134,18 +146,15 @@ class Boost(Ensemble):
         )
 
     def _held_out(self, data: Data, random: np.random.Generator) -> Mask:
-        """The rows for early stopping. Every class keeps at least one to train on."""
-        held_out = np.zeros(len(data), np.bool_)
         if self.patience is None:
-            return held_out
+            return np.zeros(len(data), np.bool_)
         strata = np.zeros(len(data)) if data.schema.classes is None else data.y
-        for stratum in np.unique(strata):
-            rows = random.permutation(np.flatnonzero(strata == stratum))
-            held_out[rows[: min(round(self.validation_fraction * len(rows)), len(rows) - 1)]] = True
-        if not held_out.any():
+        held_out = hold_out(strata, self.validation_fraction, random)
+        if held_out.all() or not held_out.any():
             raise DiglotError(
-                f"A `validation_fraction` of {self.validation_fraction:g} holds out none of the "
-                f"{counted(len(data), 'row')}. Raise it, or leave out `patience`."
+                f"A `validation_fraction` of {self.validation_fraction:g} holds out "
+                f"{'all' if held_out.any() else 'none'} of the {counted(len(data), 'row')}. Change it, or leave "
+                "out `patience`."
             )
         return held_out
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from ...messages import DiglotError
-from ...numeric.arrays import Indices, Matrix, Vector
+from ...numeric.arrays import Array, Indices, Matrix, Vector
 from ...output.figure import GREY, Layer, Line, Panel, Rule
 from ...output.numbers import format_number
 from ...output.report import Report
@@ -127,7 +127,7 @@ class BoostFit(EnsembleFit):
         stages = self._staged_scores(data, range(1, self.n_trees + 1))
         return np.array([np.average(self._errors(scores, data.y), weights=data.weights) for scores in stages])
 
-    def _errors(self, scores: Matrix, y: Vector | Indices) -> Vector:
+    def _errors(self, scores: Matrix, y: Array) -> Vector:
         if self.schema.classes is None:
             return (scores[:, 0] - y) ** 2
         if self.algorithm == "adaboost":

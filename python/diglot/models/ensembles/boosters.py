@@ -9,11 +9,11 @@ import numpy as np
 
 from ...numeric.arrays import Array, Mask, Matrix, Vector
 from ...numeric.threads import parallel, spans
+from ..losses import best_constant, differentiate
 from ..trees.nodes import Nodes
 from .bins import Bins
 from .gradient_grower import GradientGrower, Gradients, rounder
 from .impurity_grower import grow_trees
-from .losses import best_constant, differentiate
 from .search import Limits
 
 _ROWS_PER_PIECE = 1 << 15
@@ -30,6 +30,7 @@ class Problem:
     held_out: Mask
     learning_rate: float
     max_depth: int
+    max_leaves: int
     min_bucket: int
     penalty: float
 
@@ -70,7 +71,8 @@ class GradientBooster(Booster):
         self.baseline = best_constant(problem.y, problem.classes, self.training_weights)
         self.scores = np.repeat(self.baseline[:, None], len(problem.y), axis=1)
         self.slopes, self.curvatures = np.empty_like(self.scores), np.empty_like(self.scores)
-        self.grower = GradientGrower(problem.bins, problem.limits(_LEAST_CURVATURE, problem.penalty))
+        limits = problem.limits(_LEAST_CURVATURE, problem.penalty)
+        self.grower = GradientGrower(problem.bins, limits, problem.max_leaves)
         self._differentiate()
 
     def advance(self, in_bag: Mask) -> tuple[float, float]:

@@ -91,7 +91,7 @@ def grow_trees(
         order=np.empty(BINS + 1, np.uint8),
         sums=np.empty(max(BINS, width)),
     )
-    most = 2 * min(np.count_nonzero(bags), len(bags) << min(limits.max_depth, 32))
+    most = 2 * min(int(np.count_nonzero(bags)), len(bags) << min(limits.max_depth, 32))
     sizes, ends = np.zeros(len(bags), np.int32), np.empty(bags.shape, np.int32)
     grown = Grown(np.empty(most, _NODE), np.zeros((most, width)), sizes, ends)
     tree, root, node = 0, 0, -1
@@ -123,6 +123,7 @@ def _grow(
             node = split["child"]
             grown.sizes[tree] += 2
             continue
+        split["gain"] = 0.0
         _fill_leaf(grown.value[root + node], rows, task, scratch)
         for side in range(2):
             for row in scratch.rows[side, split["start"][side] : split["stop"][side]]:
@@ -209,20 +210,23 @@ def _search(
 def _tally(rows: Indices, codes: Indices, outputs: int, scratch: _Scratch) -> int:
     """Fill the empty histogram from one column, list its occupied bins in `order`, and count them."""
     table, tallies, occupied, found = scratch.table, scratch.tallies, scratch.occupied, 0
-    for i, row in enumerate(rows):
-        code = codes[row]
-        if outputs == 1:
-            add_tally(table, code * table.shape[1], tallies[i, COUNT], tallies[i, WEIGHT], tallies[i, SUMS])
-        else:
+    if outputs == 1:
+        for i, row in enumerate(rows):
+            at = codes[row] * table.shape[1]
+            add_tally(table, at, tallies[i, COUNT], tallies[i, WEIGHT], tallies[i, SUMS])
+    else:
+        for i, row in enumerate(rows):
+            code = codes[row]
             table[code, COUNT] += tallies[i, COUNT]
             table[code, WEIGHT] += tallies[i, WEIGHT]
             table[code, scratch.outputs[i]] += tallies[i, WEIGHT]
-        if len(rows) < _FEW_ROWS:
-            occupied[np.uint8(code >> 6)] |= np.uint64(1) << np.uint64(code & 63)
     if len(rows) >= _FEW_ROWS:
         for code in range(BINS):
-            scratch.order[found] = code
+            scratch.order[np.uint64(found)] = code
             found += table[code, COUNT] > 0
+        return found
+    for row in rows:
+        occupied[np.uint8(codes[row] >> 6)] |= np.uint64(1) << np.uint64(codes[row] & 63)
     for part in range(BINS // 64):
         word, occupied[part] = occupied[part], 0
         while word:

@@ -31,3 +31,17 @@ def lowest_bit(_: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(1))
 
     return types.intp(types.uint64), emit
+
+
+@intrinsic
+def larger(_: Any, first: Any, second: Any) -> Any:
+    """The maximum of two numbers that are not NaN, with no jump to mispredict."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        maxnum = builder.module.declare_intrinsic(
+            "llvm.maxnum", [double], ir.FunctionType(double, [double] * 2)
+        )
+        return builder.call(maxnum, arguments, fastmath=("nnan", "nsz"))
+
+    return types.float64(types.float64, types.float64), emit

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...numeric.arrays import Indices, Mask, Matrix, Vector
+from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.compiled import kernel
 from ...numeric.threads import parallel, spans
 from ..trees.nodes import Nodes
@@ -69,31 +69,26 @@ def permutation_losses(
     nodes: Nodes, X: Matrix, y: Vector, weights: Vector, outside: Mask, random: np.random.Generator
 ) -> Matrix:
     """For each tree with rows `outside` its bag, how much shuffling each column raises its error on them."""
-    regression, trees = nodes.value.shape[1] == 1, np.flatnonzero(outside.any(axis=1))
-    answers = nodes.value[:, 0] if regression else nodes.value.argmax(axis=1)
+    trees = np.flatnonzero(outside.any(axis=1)).tolist()
+    answers = nodes.value[:, 0] if nodes.value.shape[1] == 1 else nodes.value.argmax(axis=1)
     first_split = nodes.split_start[np.append(nodes.roots, len(nodes))]
+
+    def errors(tree: int, rows: Indices, copies: Array) -> Vector:
+        misses = answers[nodes.leaves(copies.reshape(-1, X.shape[1]), tree)].reshape(-1, len(rows)) - y[rows]
+        losses = misses**2 if nodes.value.shape[1] == 1 else misses != 0
+        return (losses * weights[rows]).sum(axis=1) / weights[rows].sum()
+
     rises = np.zeros((len(trees), X.shape[1]))
     for rise, tree in zip(rises, trees, strict=True):
         rows = np.flatnonzero(outside[tree])
         part, shuffle = X[rows], random.permutation(len(rows))
         used = np.flatnonzero(np.bincount(nodes.splits.column[first_split[tree] : first_split[tree + 1]]))
-
-        def errors(copies: Matrix, tree: int = tree, rows: Indices = rows) -> Vector:
-            misses = (
-                answers[nodes.leaves(copies.reshape(-1, X.shape[1]), tree)].reshape(-1, len(rows)) - y[rows]
-            )
-            return ((misses**2 if regression else misses != 0) * weights[rows]).sum(axis=1) / weights[
-                rows
-            ].sum()
-
-        before, copies = (
-            errors(part),
-            np.tile(part, (max(min(_CELLS_PER_WALK // part.size, len(used)), 1), 1, 1)),
-        )
+        copies = np.tile(part, (max(min(_CELLS_PER_WALK // part.size, len(used)), 1), 1, 1))
+        before = errors(tree, rows, part)
         for piece in spans(len(used), len(copies)):
             columns = used[piece]
             which, original = np.arange(len(columns)), part[:, columns].T
             copies[which, :, columns] = original[:, shuffle]
-            rise[columns] = errors(copies[: len(columns)]) - before
+            rise[columns] = errors(tree, rows, copies[: len(columns)]) - before
             copies[which, :, columns] = original
     return rises

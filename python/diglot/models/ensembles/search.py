@@ -12,6 +12,7 @@ import numpy as np
 
 from ...numeric.arrays import Array, Indices, Matrix, Vector
 from ...numeric.compiled import kernel
+from .instructions import larger
 
 COUNT, WEIGHT, SUMS = 0, 1, 2
 MISSING = 0  # the bin of a missing value
@@ -80,11 +81,15 @@ def _best_cut(
                 squares += left[k] ** 2
                 other_squares += (totals[SUMS + k] - left[k]) ** 2
         other_weight = totals[WEIGHT] - weight
+        if count < limits.min_bucket or weight < limits.min_weight:
+            continue
+        if totals[COUNT] - count < limits.min_bucket or other_weight < limits.min_weight:
+            break
         divisor, other_divisor = weight + limits.penalty, other_weight + limits.penalty
         score = (squares * other_divisor + other_squares * divisor) / (divisor * other_divisor)
-        allowed = (count >= limits.min_bucket) & (totals[COUNT] - count >= limits.min_bucket)
-        if allowed & (weight >= limits.min_weight) & (other_weight >= limits.min_weight) & (score > best):
-            best, best_place, best_weight = score, place, weight
+        if score > best:
+            best_place, best_weight = place, weight
+        best = larger(best, score)
     return best, best_place, best_weight
 
 
@@ -110,7 +115,7 @@ def improve_split(
     table: Matrix,
     order: Indices,
     totals: Vector,
-    outputs: int,
+    outputs: Any,
     limits: Limits,
     scratch: Vector,
 ) -> None:
@@ -150,7 +155,7 @@ def _record_levels(split: Any, order: Indices, last_left: int) -> None:
 
 
 @inner_kernel
-def branch_of(code: int, split: Any, is_factor: bool) -> Any:
+def branch_of(code: Any, split: Any, is_factor: bool) -> Any:
     if is_factor:
         return np.uint64((split["levels"][np.uint8(code >> 3)] >> (code & 7) & 1) ^ split["missing"])
     return np.uint64((code > split["cut"]) | ((code == MISSING) & split["missing"]))
@@ -167,4 +172,4 @@ def divide(rows: Indices, codes: Indices, split: Any, is_factor: bool, spare: In
         right += branch
     for place in range(right):
         rows[left + place] = spare[place]
-    return np.intp(left)
+    return int(np.int64(left))

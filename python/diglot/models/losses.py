@@ -1,4 +1,4 @@
-"""The losses of gradient boosting, with their derivatives.
+"""The squared, logistic and multinomial losses, with their derivatives.
 
 Scores have one row for the squared and the logistic loss, and a row for each class for the multinomial.
 """
@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from ...numeric.arrays import Mask, Matrix, Vector
-from ...numeric.compiled import kernel
+from ..numeric.arrays import Mask, Matrix, Vector
+from ..numeric.compiled import kernel
 
 
 def best_constant(y: Vector, classes: int, weights: Vector) -> Vector:

@@ -1,0 +1,107 @@
+#' Random forests and bagging
+#'
+#' The average of deep trees, each grown on a random sample of the rows. The defaults are those of ranger.
+#'
+#' Factors are split into subsets of their levels, and each split learns a side for missing values, so only
+#' rows with a missing response are dropped. `predict()` uses every tree, even for a training row;
+#' `dg_oob_predict()` uses only the trees that did not see it. `plot()` takes `which`: any of `"error"`,
+#' `"importance"` and `"predictions"`.
+#'
+#' @inheritParams dg_lm
+#' @param weights Each row's relative chance of being drawn. It is looked for in `data` first.
+#' @param n_trees The number of trees.
+#' @param mtry How many columns, drawn at random, each split chooses among. By default the square root of their
+#'   number, rounded down. `"all"` gives bagging.
+#' @param max_depth The greatest depth of a node. The root is at depth 0. By default there is no limit.
+#' @param min_split The fewest rows in a node that is split. By default 2 for classification and 6 for
+#'   regression.
+#' @param min_bucket The fewest rows in a leaf.
+#' @param replace Whether rows are drawn with replacement.
+#' @param sample_fraction The size of each tree's sample, as a share of the rows. By default 1, or 0.632 without
+#'   replacement.
+#' @param importance `"permutation"` measures permutation importance as well as impurity importance.
+#' @param task `"classification"` reads a numeric response as labels.
+#' @return A [fit][dg_fit] with `n_trees`, `mtry`, `oob_error` (mean squared error or error rate), `oob_errors`
+#'   (after each tree), `oob_r_squared`, `importance` and `permutation_importance`. `dg_oob_predict()` gives one
+#'   result for each training row, `NA` if every tree saw it.
+#' @examples
+#' fit <- dg_forest(Species ~ ., iris, importance = "permutation", seed = 1)
+#' summary(fit)
+#' table(iris$Species, dg_oob_predict(fit))
+#' plot(fit)
+#' @export
+dg_forest <- function(formula, data, subset, weights, na.action, n_trees = 500, mtry = NULL, max_depth = NULL,
+                      min_split = NULL, min_bucket = 1, replace = TRUE, sample_fraction = NULL,
+                      importance = "impurity", task = NULL, seed = NULL) {
+  fit_model("forest", match.call(), environment())
+}
+
+#' @rdname dg_forest
+#' @param fit A fit from `dg_forest()`.
+#' @param type `"response"` (a number or a label), `"class"` or `"prob"`.
+#' @export
+dg_oob_predict <- function(fit, type = "response") engine_method(fit, "oob_predict", type = type)
+
+#' Gradient boosting and AdaBoost
+#'
+#' A sum of small trees, each fitted to the mistakes of those before it.
+#'
+#' Gradient boosting takes Newton steps on the squared loss for numbers, the logistic loss for two classes, and
+#' the multinomial loss for more. Factors are split into subsets of their levels, and each split learns a side
+#' for missing values. `predict()` takes `n_trees`, to use only the first rounds. `plot()` takes `which`: any of
+#' `"error"`, `"importance"` and `"predictions"`.
+#'
+#' @inheritParams dg_lm
+#' @inheritParams dg_forest
+#' @param algorithm `"gradient"`, or `"adaboost"` for Freund and Schapire's classifier (SAMME, with more than
+#'   two classes).
+#' @param n_trees The number of rounds. Under the multinomial loss, a round grows a tree for each class.
+#' @param learning_rate The share of each tree's step that is taken. By default 0.1, or 1 for AdaBoost.
+#' @param max_leaves The most leaves in a tree of gradient boosting, which makes the best splits first. By
+#'   default 31, unless `max_depth` is given.
+#' @param max_depth The greatest depth of a node; 1 gives stumps. AdaBoost's default is just enough to give each
+#'   class a leaf.
+#' @param min_bucket The fewest rows in a leaf. By default 10, or 1 for AdaBoost; fewer if there are under 40
+#'   rows.
+#' @param penalty Gradient boosting's ridge penalty on the values of the leaves. By default 1.
+#' @param sample_fraction The share of the rows, drawn afresh in each round, that its trees are grown on.
+#' @param patience Turns on early stopping: stop once this many rounds have not lowered the error on held-out
+#'   rows, and keep the best round.
+#' @param validation_fraction The share of the rows, or of each class, that early stopping holds out.
+#' @return A [fit][dg_fit] with `n_trees` (the rounds kept), `loss`, `train_errors` and `validation_errors`
+#'   (after each round) and `importance`.
+#' @seealso [dg_staged_predict()]
+#' @examples
+#' ozone <- dg_boost(Ozone ~ ., airquality, n_trees = 1000, patience = 20, seed = 1)
+#' ozone
+#' plot(ozone)
+#'
+#' species <- dg_boost(Species ~ ., iris, algorithm = "adaboost", n_trees = 20)
+#' predict(species, iris[c(1, 51, 101), ], type = "prob")
+#' @export
+dg_boost <- function(formula, data, subset, weights, na.action, algorithm = "gradient", n_trees = 100,
+                     learning_rate = NULL, max_leaves = NULL, max_depth = NULL, min_bucket = NULL, penalty = NULL,
+                     sample_fraction = 1, patience = NULL, validation_fraction = 0.1, task = NULL, seed = NULL) {
+  fit_model("boost", match.call(), environment())
+}
+
+#' A boosting model after each round
+#'
+#' @inheritParams dg_fit
+#' @param fit A fit from [dg_boost()].
+#' @param n_trees The rounds to report. By default, all.
+#' @param data Rows with the response; for a fit from `x` and `y`, `list(x, y)`. By default, the training rows.
+#' @return `dg_staged_predict()` gives a column for each round, or for each round and class.
+#'   `dg_staged_errors()` gives the error after each round, measured as `train_errors` is.
+#' @examples
+#' fit <- dg_boost(mpg ~ ., mtcars[1:24, ])
+#' dg_staged_predict(fit, mtcars[25:28, ], n_trees = c(1, 10, 100))
+#' which.min(dg_staged_errors(fit, mtcars[25:32, ]))
+#' @export
+dg_staged_predict <- function(fit, newdata = NULL, type = "response", n_trees = NULL) {
+  engine_method(fit, "staged_predict", type = type, n_trees = n_trees, newdata = newdata)
+}
+
+#' @rdname dg_staged_predict
+#' @export
+dg_staged_errors <- function(fit, data = NULL) engine_method(fit, "staged_errors", data = data)

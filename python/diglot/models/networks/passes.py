@@ -1,0 +1,150 @@
+"""Kernels of the multilayer perceptron: the forward and backward passes, and Adam's step.
+
+`parameters` holds each layer in turn as a matrix with a row for each unit, whose last column is the bias.
+`values` holds each layer's outputs in turn, as a matrix with a column for each row of the batch and a last
+row of ones. So one matrix product does a layer, biases included. The inputs come first, transposed, since
+whole rows are far quicker to gather.
+"""
+
+import math
+
+import numpy as np
+
+from ...numeric.arrays import Indices, Matrix, Vector
+from ...numeric.compiled import kernel
+from ...numeric.exponential import vector_exp
+from ..losses import differentiate
+
+RELU, TANH, LOGISTIC = range(3)  # in the order of layers.ACTIVATIONS
+
+_MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.999, 1e-8  # Kingma and Ba's (2015) constants
+_NEGLIGIBLE = 1e-100  # a dead unit's numbers would decay into subnormals, which many processors crawl through
+
+
+@kernel
+def _matrix(flat: Vector, start: int, rows: int, columns: int) -> Matrix:
+    return flat[start : start + rows * columns].reshape((rows, columns))
+
+
+@kernel(fastmath={"contract"})
+def _activate(activation: int, z: Vector) -> None:
+    if activation == RELU:
+        for i in range(len(z)):
+            z[i] = 0.0 if z[i] < 0 else z[i]
+    else:
+        height = 2.0 if activation == TANH else 1.0
+        for i in range(len(z)):
+            z[i] = 1 - height / (1 + vector_exp(min(height * z[i], 300.0)))
+
+
+@kernel(fastmath={"contract"})
+def _chain(activation: int, outputs: Vector, slopes: Vector) -> None:
+    """Carry slopes back through the activation, whose derivative follows from its output."""
+    if activation == RELU:
+        for i in range(len(slopes)):
+            slopes[i] = slopes[i] if outputs[i] > 0 else 0.0
+    else:
+        floor = 1.0 if activation == TANH else 0.0
+        for i in range(len(slopes)):
+            slopes[i] *= (1 - outputs[i]) * (floor + outputs[i])
+
+
+@kernel
+def forward(
+    X: Matrix, rows: Indices, sizes: Indices, activation: int, parameters: Vector, values: Vector
+) -> Matrix:
+    """The scores of `rows`, (outputs, rows), as a view of `values`."""
+    count, width = len(rows), sizes[0]
+    inputs = _matrix(values, 0, count, width + 1)
+    for i in range(count):
+        source, target = X[rows[i]], inputs[i]
+        for j in range(width):
+            target[j] = source[j]
+        target[width] = 1.0
+    used, below, at = 0, 0, inputs.size
+    for layer in range(1, len(sizes)):
+        units = sizes[layer]
+        weights, outputs = _matrix(parameters, used, units, width + 1), _matrix(values, at, units, count)
+        if layer == 1:
+            np.dot(weights, inputs.T, outputs)
+        else:
+            np.dot(weights, _matrix(values, below, width + 1, count), outputs)
+        if layer < len(sizes) - 1:
+            _activate(activation, values[at : at + outputs.size])
+        for i in range(count):
+            values[at + outputs.size + i] = 1.0
+        used, below, at, width = used + weights.size, at, at + outputs.size + count, units
+    return _matrix(values, below, width, count)
+
+
+@kernel
+def backward(
+    X: Matrix,
+    y: Vector,
+    row_weights: Vector,
+    rows: Indices,
+    classes: int,
+    sizes: Indices,
+    activation: int,
+    parameters: Vector,
+    scratch: Matrix,
+    descent: Vector,
+) -> float:
+    """The weighted loss of `rows`. Its negative gradient is written to `descent`, unless that is empty."""
+    count, values, slopes = len(rows), scratch[0], scratch[1]
+    scores = forward(X, rows, sizes, activation, parameters, values)
+    truth, shares, held_out = np.empty(count), np.empty(count), np.zeros(count, np.bool_)
+    for i in range(count):
+        truth[i], shares[i] = y[rows[i]], row_weights[rows[i]]
+    at, used = len(sizes) - 1, len(parameters)
+    for layer in range(len(sizes) - 1):
+        at += sizes[layer]
+    at *= count
+    above, curvatures = _matrix(slopes, at, len(scores), count), np.empty((len(scores), count))
+    loss = differentiate(scores, truth, classes, shares, held_out, above, curvatures, np.intp(0), count)[0]
+    if len(descent) == 0:
+        return loss
+    if classes == 0:  # `differentiate` gives the slope of half the squared error
+        for i in range(count):
+            above[0, i] *= 2
+    for layer in range(len(sizes) - 1, 0, -1):
+        units, width = sizes[layer], sizes[layer - 1]
+        at, used = at - (width + 1) * count, used - units * (width + 1)
+        own = _matrix(descent, used, units, width + 1)
+        if layer == 1:
+            np.dot(above, _matrix(values, 0, count, width + 1), own)
+        else:
+            np.dot(above, _matrix(values, at, width + 1, count).T, own)
+            np.dot(_matrix(parameters, used, units, width + 1).T, above, _matrix(slopes, at, width + 1, count))
+            _chain(activation, values[at : at + width * count], slopes[at : at + width * count])
+            above = _matrix(slopes, at, width, count)
+    return loss
+
+
+@kernel(fastmath={"contract"})
+def adam_step(
+    parameters: Vector, descents: Matrix, count: int, state: Matrix, step: float, start: int, stop: int
+) -> None:
+    """Move a range of the parameters, given negative gradients that sum to that of `count` rows.
+
+    `state` holds each parameter's mean gradient, mean squared gradient, and rate of decay.
+    """
+    part, descent = parameters[start:stop], descents[0, start:stop]
+    means, squares, decays = state[0, start:stop], state[1, start:stop], state[2, start:stop]
+    for shard in range(1, len(descents)):
+        other = descents[shard, start:stop]
+        for i in range(len(part)):
+            descent[i] += other[i]
+    share = 1 / count
+    for i in range(len(part)):
+        slope = decays[i] * part[i] - share * descent[i]
+        mean = _MOMENTUM * means[i] + (1 - _MOMENTUM) * slope
+        square = _MEMORY * squares[i] + (1 - _MEMORY) * slope * slope + _NEGLIGIBLE
+        moved = part[i] - step * mean / (math.sqrt(square) + _EPSILON)
+        means[i], squares[i] = 0.0 if abs(mean) < _NEGLIGIBLE else mean, square
+        part[i] = 0.0 if abs(moved) < _NEGLIGIBLE else moved
+
+
+def unbiased_step(step: float, number: int) -> float:
+    """The step of update `number`, from 1, allowing for means that started at zero."""
+    return step * math.sqrt(1 - _MEMORY**number) / (1 - _MOMENTUM**number)

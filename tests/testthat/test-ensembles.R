@@ -1,0 +1,76 @@
+test_that("a forest predicts labels and probabilities, out of bag too", {
+  fit <- dg_forest(Species ~ ., iris, n_trees = 100, importance = "permutation", seed = 1)
+  out_of_bag <- dg_oob_predict(fit)
+
+  expect_identical(levels(out_of_bag), levels(iris$Species))
+  expect_equal(fit$oob_error, mean(out_of_bag != iris$Species))
+  expect_lt(fit$oob_error, 0.08)
+  expect_identical(dimnames(dg_oob_predict(fit, "prob")), list(rownames(iris), levels(iris$Species)))
+  expect_equal(unname(rowSums(predict(fit, iris, type = "prob"))), rep(1, 150))
+  expect_setequal(names(fit$permutation_importance)[1:2], c("Petal.Length", "Petal.Width"))
+  expect_output(print(summary(fit)), "Out-of-bag error rate.*permutation")
+})
+
+test_that("only rows with a missing response are dropped", {
+  fit <- dg_forest(Ozone ~ ., airquality, n_trees = 50, mtry = "all", seed = 1)
+
+  expect_identical(names(dg_oob_predict(fit)), rownames(airquality)[!is.na(airquality$Ozone)])
+  expect_false(anyNA(predict(fit, airquality)))
+  padded <- dg_oob_predict(update(fit, . ~ Wind + Temp, na.action = na.exclude))
+  expect_identical(unname(is.na(padded)), is.na(airquality$Ozone))
+})
+
+test_that("set.seed fixes a forest, and plain boosting draws nothing", {
+  grow <- function(seed) withr::with_seed(seed, dg_forest(mpg ~ ., mtcars, n_trees = 10)$oob_errors)
+  expect_identical(grow(1), grow(1))
+  expect_false(identical(grow(1), grow(2)))
+  expect_null(dg_boost(mpg ~ ., mtcars)$seed)
+})
+
+test_that("weighted boosting gives gbm's fitted values", {
+  skip_if_not_installed("gbm")
+  d <- transform(ChickWeight, w = 1 + Time %% 3)
+  theirs <- gbm::gbm(weight ~ Time + Diet, "gaussian", d, w, interaction.depth = 3, bag.fraction = 1)
+  ours <- dg_boost(weight ~ Time + Diet, d, weights = w, max_leaves = 4, penalty = 0)
+
+  expect_equal(unname(fitted(ours)), theirs$fit, tolerance = 1e-10)
+})
+
+test_that("stages agree with shorter fits", {
+  fit <- dg_boost(mpg ~ ., mtcars, n_trees = 20)
+  staged <- dg_staged_predict(fit, mtcars, n_trees = c(5, 20))
+
+  expect_identical(colnames(staged), c("5", "20"))
+  expect_equal(staged[, "5"], predict(update(fit, n_trees = 5), mtcars))
+  expect_equal(staged[, "5"], predict(fit, mtcars, n_trees = 5))
+  expect_equal(dg_staged_errors(fit, mtcars), fit$train_errors)
+
+  votes <- dg_boost(Species ~ ., iris, algorithm = "adaboost", n_trees = 8)
+  expect_identical(dg_staged_predict(votes, iris)[["8"]], unname(predict(votes, iris)))
+})
+
+test_that("early stopping reports its round, or that it ran out", {
+  fit <- dg_boost(Ozone ~ ., airquality, n_trees = 1000, patience = 10, seed = 1)
+
+  expect_equal(fit$n_trees, which.min(fit$validation_errors))
+  expect_warning(update(fit, n_trees = 2), "limit of 2 rounds")
+})
+
+test_that("fits survive saveRDS and a model file, and plot", {
+  withr::local_pdf(NULL)
+  for (fit in list(dg_forest(Species ~ ., iris, n_trees = 10), dg_boost(Species ~ ., iris, n_trees = 10))) {
+    path <- withr::local_tempfile()
+    dg_save(fit, path)
+    for (copy in list(dg_load(path), unserialize(serialize(fit, NULL)))) {
+      expect_identical(predict(copy, iris, type = "prob"), predict(fit, iris, type = "prob"))
+      expect_no_error(plot(copy))
+    }
+    expect_no_error(plot(fit, which = "predictions"))
+  }
+})
+
+test_that("errors name the cause", {
+  expect_error(dg_forest(mpg ~ wt, mtcars, mtry = 2), "`mtry` is 2, but the model has 1 predictor")
+  expect_error(dg_boost(Species ~ ., iris[1:50, ]), "only one class")
+  expect_error(dg_oob_predict(dg_boost(mpg ~ wt, mtcars)), "has no `oob_predict`")
+})
