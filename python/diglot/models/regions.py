@@ -128,7 +128,6 @@ def choose_plane(fit: Fit, data: Data, features: tuple[str, ...] | None = None) 
     if not len(data) or not fit.schema.columns:
         raise DiglotError("A plot of decision regions needs at least one row and one predictor.")
     shown = data.take(sample_rows(data))
-    shown.X[np.isnan(shown.X)] = np.nan  # in this copy: R's NA is a signalling NaN, at which numpy warns
     every = features_of(fit.schema, shown.X)
     chosen = _named_features(every, features) if features else _default_features(every, shown.X)
     count = int(np.clip(np.sqrt(_GRID_VALUES / data.X.shape[1]), 20, _CELLS))
