@@ -38,10 +38,13 @@ def test_a_new_row_with_a_gap_has_no_neighbours(metric):
     np.testing.assert_array_equal(distances, [[0], [np.nan], [0]])
 
 
-def test_no_new_rows():
-    fit = dg.knn(X, LABELS, k=2)
+@pytest.mark.parametrize("shape", [(40, 3), (3000, 2), (3000, 20)])
+def test_every_index_takes_no_rows_or_only_missing_ones(shape):
+    rows = np.random.default_rng(0).normal(size=shape)
+    fit = dg.knn(rows, rows[:, 0] > 0, k=2)
 
-    assert fit.neighbours(X[:0]).rows.shape == fit.predict(X[:0], "prob").shape == (0, 2)
+    assert fit.neighbours(rows[:0]).rows.shape == fit.predict(rows[:0], "prob").shape == (0, 2)
+    np.testing.assert_array_equal(fit.neighbours(rows[:1] * np.nan).rows, [[-1, -1]])
 
 
 def test_neighbours_are_numbered_as_in_the_data_given_though_rows_were_dropped(tmp_path):

@@ -139,9 +139,8 @@ class NeighboursFit(Fit):
     def leave_one_out(self, data: Data, type: Literal["response", "class", "prob"] | None = None) -> PerRow:
         """Each training row's prediction from all the others, as class::knn.cv gives."""
         require_k("k", self.k, len(self.y) - 1, "other row")
-        predictions = self._predictions(self._own_queries(data), np.array([self.k]), type == "prob", True)[
-            :, 0
-        ]
+        queries, ks = self._own_queries(data), np.array([self.k])
+        predictions = self._predictions(queries, ks, type == "prob", leave_out=True)[:, 0]
         if type == "prob":
             return PerRow(Named(predictions, columns=self.classes.names))
         numeric = self.schema.classes is None and type != "class"
@@ -156,13 +155,13 @@ class NeighboursFit(Fit):
             errors = predictions - self.y[rows, None]
             return np.sum(errors**2 if self.schema.classes is None else errors != 0, axis=0)
 
-        ks = np.arange(1, max_k + 1)
-        total = np.sum(self._poll(self._own_queries(data), ks, False, True, losses), axis=0)
+        queries, ks = self._own_queries(data), np.arange(1, max_k + 1)
+        total = np.sum(self._poll(queries, ks, losses, probabilities=False, leave_out=True), axis=0)
         return Table({"k": ks, "error": total / len(self.y)})
 
     def figure(
         self,
-        data: Data | None,
+        data: Data,
         features: tuple[str, ...] | None = None,
         which: Literal["fit", "error"] | None = None,
         max_k: int | None = None,
@@ -170,20 +169,12 @@ class NeighboursFit(Fit):
         """The usual plot; or the leave-one-out error against k, the default where regions cannot be drawn."""
         drawable = isinstance(self.space.metric, str) and self.space.metric != "precomputed"
         if which == "fit" or (which is None and max_k is None and (drawable or features)):
-            if data is None:
-                raise DiglotError("This fit does not hold its training rows, so pass the data.")
             return super().figure(data, features)
-        ks, errors = (
-            np.array(column, np.float64) for column in self.error_by_k(data, max_k).columns.values()
-        )
-        least = [errors.argmin()]
+        errors = np.array(self.error_by_k(data, max_k).columns["error"])
+        ks, least = np.arange(1.0, len(errors) + 1), [errors.argmin()]
+        own = Rule("x", self.k, colour=GREY, label="this fit")
         best = Points(ks[least], errors[least], "ring", 2.0, colour=1, label=f"least, at k = {least[0] + 1}")
-        layers = [
-            Rule("x", self.k, colour=GREY, label="this fit"),
-            Line(ks, errors),
-            Points(ks, errors),
-            best,
-        ]
+        layers = [own, Line(ks, errors), Points(ks, errors), best]
         y_label = "Mean squared error" if self.schema.classes is None else "Error rate"
         return Figure([Panel(layers, "k", y_label, "Leave-one-out error")])
 
@@ -204,16 +195,16 @@ class NeighboursFit(Fit):
     ) -> Array:
         shape = (len(queries), len(ks), len(self.classes)) if probabilities else (len(queries), len(ks))
         result = np.full(shape, np.nan if probabilities or self.schema.classes is None else -1)
-        self._poll(queries, ks, probabilities, leave_out, result.__setitem__)
+        self._poll(queries, ks, result.__setitem__, probabilities, leave_out)
         return result
 
     def _poll(
         self,
         queries: Matrix,
         ks: Indices,
+        use: Callable[[Indices, Array], Any],
         probabilities: bool,
         leave_out: bool,
-        use: Callable[[Indices, Array], Any],
     ) -> list[Any]:
         """`use` of each batch of queries and its predictions. With `leave_out` query i is training row i."""
         search, voters, wanted = self.search, self.voters, int(ks[-1]) + leave_out

@@ -46,16 +46,18 @@ class Search:
             self.groups = Groups(self.index.order, np.ones(len(points), np.intp))
 
     def visit(
-        self, queries: Matrix, k: int, slack: float, use: Callable[[Neighbourhoods], Outcome], weight: int = 0
+        self, queries: Matrix, k: int, slack: float, use: Callable[[Neighbourhoods], Outcome], room: int = 0
     ) -> list[Outcome]:
         """Find the rows within `slack` times the distance of the k-th nearest, and hand them to `use`.
 
-        It is called on threads, with batches small enough for `weight` numbers of its own per query. It
+        It is called on threads, with batches small enough for `room` numbers of its own per query. It
         meets each placed query once, unless that has NaN. A query whose ties outnumber the table is
         searched again with a wider one.
         """
+        if len(queries) == 0:
+            return []
         waiting = self.index.arranged(queries)
-        if np.isnan(queries.min(initial=0)):
+        if np.isnan(queries.min()):
             waiting = waiting[~np.isnan(queries).any(axis=1)[waiting]]
         outcomes: list[Outcome] = []
         width = k + self.index.spare
@@ -68,11 +70,9 @@ class Search:
 
             while len(waiting):
                 width = min(width, len(self.index.order))
-                size = max(min(self.index.batch(width), _BATCH_CELLS // max(width, weight)), 1)
-                work, batches = (
-                    partial(answer, width=width),
-                    [waiting[part] for part in spans(len(waiting), size)],
-                )
+                size = max(min(self.index.batch(width), _BATCH_CELLS // max(width, room)), 1)
+                batches = [waiting[part] for part in spans(len(waiting), size)]
+                work = partial(answer, width=width)
                 answers = parallel(work, batches) if self.index.threaded else list(map(work, batches))
                 outcomes += [outcome for used, _ in answers for outcome in used]
                 waiting, width = np.concatenate([unsettled for _, unsettled in answers]), 4 * width + 8
