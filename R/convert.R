@@ -100,5 +100,3 @@ engine_names <- function(options) {
   if (length(options) && !all(nzchar(names(options) %||% ""))) fail("Give each option by its name.")
   stats::setNames(options, chartr(".", "_", names(options)))
 }
-
-`%||%` <- function(x, otherwise) if (is.null(x)) otherwise else x

@@ -39,7 +39,8 @@ numeric_extra <- function(frame, name) {
 side_by_side <- function(parts, count, names, widths) {
   x <- as.double(unlist(parts, use.names = FALSE))
   dim(x) <- c(count, sum(widths))
-  list(x = x, columns = as.list(unlist(names, use.names = FALSE)), assign = as.list(rep(seq_along(widths) - 1L, widths)))
+  assign <- rep(seq_along(widths) - 1L, widths)
+  list(x = x, columns = as.list(unlist(names, use.names = FALSE)), assign = as.list(assign))
 }
 
 coded_columns <- function(variables, count) {

@@ -70,6 +70,7 @@ xy_inputs <- function(x, y, extras, na_action, traits) {
     x[[response]] <- if (is.data.frame(y)) drop(as.matrix(y)) else y
     formula <- structure(call("~", as.name(response), quote(.)), class = "formula", .Environment = baseenv())
     inputs <- formula_inputs(formula, x, extras, na_action, traits)
+    inputs$rows$columns <- lapply(inputs$rows$columns, sub, pattern = "^`(.*)`", replacement = "\\1")
     inputs$origin$formula <- inputs$fit$extras <- NULL
     inputs$fit$columns <- setdiff(names(x), response)
   } else {

@@ -26,7 +26,7 @@ missing_value_rule <- function(given, traits) {
 }
 
 omit_missing_response <- function(frame) {
-  required <- c(1L, which(names(frame) == "(weights)"))
+  required <- c(1L, attr(attr(frame, "terms"), "offset"), which(names(frame) %in% c("(weights)", "(offset)")))
   dropped <- attr(stats::na.omit(frame[required]), "na.action")
   if (is.null(dropped)) frame else structure(frame[-dropped, , drop = FALSE], na.action = dropped)
 }

@@ -14,6 +14,11 @@
 #' @keywords internal
 "_PACKAGE"
 
+# The R code that the Python package also needs lives there, since it must work where this one is absent.
+local({
+  for (file in list.files("python", "\\.R$", recursive = TRUE, full.names = TRUE)) sys.source(file, topenv())
+})
+
 # R installs only the folders that it knows, so this runs at installation and brings the engine along.
 local({
   installed <- Sys.getenv("R_PACKAGE_DIR")

@@ -34,12 +34,15 @@ def close(tolerance):
     return agree
 
 
+TO_ROUNDING = close(1e-8)
+
+
 @dataclass(frozen=True)
 class Peer:
     name: str
     run: Callable | str  # a function, or R code in `race_in_r`
     target: float = 1  # the least acceptable ratio of its time to diglot's
-    agree: Callable | None = close(1e-8)  # of (our answer, its answer); None for a floor such as one X'X
+    agree: Callable | None = TO_ROUNDING  # of (our answer, its answer); None for a floor such as one X'X
 
 
 @dataclass(frozen=True)

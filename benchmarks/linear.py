@@ -1,7 +1,7 @@
 """Linear regression
 
-One X'X is the floor for a direct method, so a ratio of 0.5 there means twice that time. scikit-learn-intelex gives no
-standard errors. The SGD race times ten epochs on each side, with diglot's standard errors included.
+One X'X is the floor for a direct method, so a ratio of 0.5 there means twice that time.
+scikit-learn-intelex gives no standard errors. The SGD race includes diglot's pass for them.
 """
 
 import subprocess
@@ -120,17 +120,20 @@ def small():
         lambda: dg.lm(formula, frame).coef,
         Peer("statsmodels", lambda: smf.ols(formula, frame).fit().params, 3),
     )
-    first_fit = "import diglot; diglot.lm('y ~ x', {'x': [1, 2, 3], 'y': [2, 4, 7]}).coef"
-    yield race(
-        "A new process and its first fit",
-        lambda: subprocess.run([sys.executable, "-c", first_fit], check=True),
-        Peer(
-            "importing scikit-learn",
-            lambda: subprocess.run([sys.executable, "-c", "import sklearn"], check=True),
-            1,
-            None,
-        ),
-    )
+    columns = "{'x': [1, 2, 3], 'y': [2, 4, 7]}"
+    for case, start, data in (
+        ("", "pass", columns),
+        (", with pandas", "import pandas", f"pandas.DataFrame({columns})"),
+    ):
+        yield race(
+            f"A new process and its first fit{case}",
+            new_process(f"{start}; import diglot; str(diglot.lm('y ~ x', {data}))"),
+            Peer("importing scikit-learn", new_process(f"{start}; import sklearn"), 1, None),
+        )
+
+
+def new_process(code):
+    return lambda: subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def from_r():

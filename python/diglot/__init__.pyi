@@ -1,3 +1,4 @@
+from . import rbridge as rbridge
 from .api.ensembles import boost as boost
 from .api.ensembles import forest as forest
 from .api.files import load as load
@@ -52,5 +53,6 @@ from .api.theory import vc_sample_size as vc_sample_size
 from .api.trees import tree as tree
 from .messages import DiglotError as DiglotError
 from .messages import DiglotWarning as DiglotWarning
+from .rbridge.parity import parity as parity
 
 __version__: str

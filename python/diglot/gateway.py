@@ -36,7 +36,8 @@ class Need(Exception):
 def serve(action: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """Errors and warnings go back as text, for R to raise as its own."""
     reply: dict[str, Any]
-    with collected_warnings() as warnings:
+    # R's NA is a signalling NaN, at which numpy's arithmetic would warn.
+    with collected_warnings() as warnings, np.errstate(invalid="ignore"):
         try:
             reply = {"value": ACTIONS[action](**(arguments or {}))}
         except Need as need:

@@ -80,9 +80,7 @@ class Result:
         elif data is None or (
             "" in (origin.weights, origin.offset) and not {"weights", "offset"} & set(changes)
         ):
-            raise DiglotError(
-                "This fit does not hold its training rows, so pass `data`, with any weights or offset."
-            )
+            raise DiglotError("This fit holds no training rows, so pass `data`, with any weights or offset.")
         else:
             inputs = Inputs(origin.formula, data, origin.weights, origin.offset)
         if origin.formula is None or origin.design is None:
@@ -124,7 +122,7 @@ class Result:
             raise DiglotError("The training data has been changed in place since the fit, so pass the data.")
         return rows
 
-    def _call(self, method: str, data: Any = None, **options: Any) -> Any:
+    def _call(self, method: str, /, data: Any = None, **options: Any) -> Any:
         """Call a method of the fit. One that takes rows gets the training rows, or `data` in their place."""
         return self._invoke(
             method,
@@ -132,7 +130,7 @@ class Result:
             lambda: self._training_rows() if data is None else other_rows(self._trained, data),
         )
 
-    def _call_on(self, method: str, new: Any, offset: Any = None, **options: Any) -> Any:
+    def _call_on(self, method: str, /, new: Any, offset: Any = None, **options: Any) -> Any:
         """Call a method of the fit on new rows, which need no response; by default, on the training rows."""
         if new is None:
             if offset is not None:

@@ -1,4 +1,4 @@
-"""Designs and frames from the plain lists that R/design.R writes."""
+"""Designs and frames from the plain lists that from_r.R writes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace

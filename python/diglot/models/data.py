@@ -8,9 +8,9 @@ from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
-from ..messages import DiglotError, listed
+from ..messages import DiglotError, Progress, listed
 from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector
-from ..numeric.threads import parallel, spans
+from ..numeric.threads import parallel, serial_blas, spans
 from ..output.values import Classes
 
 Statistic = TypeVar("Statistic")
@@ -123,7 +123,16 @@ class Data:
         self, statistic: "Callable[[Data], Statistic]", merge: Callable[[Statistic, Statistic], Statistic]
     ) -> Statistic:
         blocks = self.blocks()
-        return statistic(self) if len(blocks) == 1 else reduce(merge, parallel(statistic, blocks))
+        if len(blocks) == 1:
+            return statistic(self)
+        with Progress("Reading rows", len(self)) as progress:
+
+            def of_block(block: Data) -> Statistic:
+                outcome = statistic(block)
+                progress.advance(len(block))
+                return outcome
+
+            return reduce(merge, parallel(of_block, blocks))
 
     def stream(self) -> "Iterator[Data]":
         yield self
@@ -148,7 +157,7 @@ class Data:
         """The same rows with y read as labels. Numbers become classes in increasing order."""
         if self.schema.classes is not None:
             return self
-        values, codes = np.unique(self.y, return_inverse=True)
+        values, codes = _distinct(self.y)
         schema = replace(self.schema, classes=classes_of_numbers(values, self.schema))
         return replace(self, schema=schema, y=codes)
 
@@ -161,13 +170,21 @@ class Data:
             assert own is not None
             return replace(self, schema=schema, y=np.array([*own.values, np.nan], dtype=np.float64)[self.y])
         if own is None:
-            numbers, codes = np.unique(self.y, return_inverse=True)
+            numbers, codes = _distinct(self.y)
             names = [_number_name(number) for number in numbers.tolist()]
         else:
             names, codes = list(own.names), self.y
         position = {name: index for index, name in enumerate(wanted.names)}
         recoded = np.array([*(position.get(name, -1) for name in names), -1], dtype=np.intp)
         return replace(self, schema=schema, y=recoded[codes])
+
+
+def _distinct(y: Vector) -> tuple[Vector, Indices]:
+    """np.unique with its inverse. Labels are usually small whole numbers, which need no sorting."""
+    if y.size > 1000 and y.min() >= 0 and y.max() < y.size and ((whole := y.astype(np.intp)) == y).all():
+        present = np.bincount(whole) > 0
+        return np.flatnonzero(present).astype(np.float64), (present.cumsum() - 1)[whole]
+    return np.unique(y, return_inverse=True)
 
 
 def classes_of_numbers(values: Vector, schema: Schema) -> Classes:
@@ -210,6 +227,7 @@ def _memory_order_pieces(table: Matrix) -> list[Array]:
 def _all_finite(values: Array) -> bool:
     """May say no to finite values whose squares overflow; the caller then looks at each."""
     if values.ndim == 1 and values.size > 4096:
-        with np.errstate(over="ignore", invalid="ignore"):
+        # A BLAS thread woken here would spin on for 0.1 s, and take a core from the fit.
+        with serial_blas, np.errstate(over="ignore", invalid="ignore"):
             return bool(np.isfinite(values @ values))  # one read at the speed of memory, and no temporary
     return bool(np.isfinite(values).all())

@@ -18,6 +18,11 @@ Outcome = TypeVar("Outcome")
 
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 _in_task: ContextVar[bool] = ContextVar("in_task", default=False)
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+
+
+class _Abandoned(BaseException):
+    pass
 
 
 def thread_count() -> int:
@@ -79,25 +84,38 @@ def workers() -> Iterator[ThreadPoolExecutor]:
             _pool.reset(token)
 
 
+def checkpoint() -> None:
+    """Call between the pieces of a long item. It ends the item once another has failed, or at Ctrl-C."""
+    if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
+        raise _Abandoned
+
+
 def parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
     """[work(item) for item in items], on threads. An error or Ctrl-C stops it after the current items."""
     if len(items) <= 1 or _in_task.get():
         return [work(item) for item in items]
     outcomes: list[Any] = [None] * len(items)
-    waiting = iter(range(len(items)))
+    waiting, abandoned = iter(range(len(items))), threading.Event()
 
     def drain() -> None:
         _in_task.set(True)
+        _abandoned.set(abandoned)
         try:
             for index in waiting:
+                checkpoint()
                 outcomes[index] = work(items[index])
-        finally:
-            for _ in waiting:
-                pass
+        except _Abandoned:
+            pass
+        except BaseException:
+            abandoned.set()
+            raise
 
     with workers() as pool:
         others = [pool.submit(copy_context().run, drain) for _ in range(min(thread_count(), len(items)) - 1)]
-        copy_context().run(drain)
-        for other in others:
-            other.result()
+        try:
+            copy_context().run(drain)
+            for other in others:
+                other.result()
+        finally:
+            abandoned.set()  # Ctrl-C reaches only this thread
     return outcomes

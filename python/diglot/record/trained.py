@@ -49,7 +49,7 @@ class Trained:
         """The short printout or the summary, under the heading that all models share."""
         body = self.fit.summary() if full else self.fit.describe()
         options = [
-            f"{field.name} = {_as_typed(getattr(self.model, field.name))}"
+            f"{field.name} = {as_typed(getattr(self.model, field.name))}"
             for field in fields(self.model)
             if not np.array_equal(
                 np.array(getattr(self.model, field.name), dtype=object), np.array(field.default, dtype=object)
@@ -108,13 +108,13 @@ def matrix_schema(width: int, names: Sequence[str] | None, **others: Any) -> Sch
     return Schema(tuple(names), **others)
 
 
-def _as_typed(value: Any) -> str:
+def as_typed(value: Any) -> str:
     if callable(value) or isinstance(value, np.ndarray):
         return "<function>" if callable(value) else f"<{' x '.join(map(str, value.shape))} numbers>"
     if isinstance(value, dict):
-        return f"({', '.join(f'{key} = {_as_typed(item)}' for key, item in value.items())})"
+        return f"({', '.join(f'{key} = {as_typed(item)}' for key, item in value.items())})"
     if isinstance(value, tuple):
-        return f"({', '.join(map(_as_typed, value))})" if len(value) <= 12 else f"<{len(value):,} values>"
+        return f"({', '.join(map(as_typed, value))})" if len(value) <= 12 else f"<{len(value):,} values>"
     return (
         f'"{value}"'
         if isinstance(value, str)

@@ -35,7 +35,7 @@ def test_nist_problems_are_within_a_digit_of_the_ceiling(shared_data, name, solv
 
     assert digits(fit.coef, problem["coefficients"]) >= CEILINGS[name] - 1
     if float(problem["residual_sd"]):
-        # Standard errors come from the factor, which is not refined: they keep lm's 1e-10, or Filip's ceiling.
+        # Standard errors are not refined: they keep the 1e-10 asked of parity, or Filip's ceiling.
         errors = fit.summary().coefficients["Std. Error"]
         assert digits(errors, problem["standard_errors"]) >= min(CEILINGS[name] - 1, 10)
 

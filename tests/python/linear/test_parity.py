@@ -138,7 +138,8 @@ def test_anova_of_nested_fits(r):
 def test_na_exclude_keeps_the_places_of_dropped_rows(r):
     fit = dg.lm("Ozone ~ Solar.R", r.data("airquality"), na_action="exclude")
     expected = r(
-        "f <- lm(Ozone ~ Solar.R, airquality, na.action = na.exclude); cbind(resid(f), fitted(f), hatvalues(f))"
+        "f <- lm(Ozone ~ Solar.R, airquality, na.action = na.exclude);"
+        "cbind(resid(f), fitted(f), hatvalues(f))"
     )
 
     same(np.column_stack([fit.residuals(), fit.fitted(), fit.leverage()]), expected)

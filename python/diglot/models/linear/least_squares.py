@@ -6,6 +6,7 @@ corrects the factor, or Householder QR; then refinement with residuals in extend
 
 import math
 from dataclasses import dataclass, replace
+from operator import add
 from typing import Literal
 
 import numpy as np
@@ -60,10 +61,12 @@ def target(data: Data) -> Vector:
     return data.y if data.offset is None else data.y - data.offset
 
 
-def least_squares(data: Source, rank_tol: float = 1e-7, method: Method = "auto") -> Solution:
+def least_squares(
+    data: Source, rank_tol: float = 1e-7, method: Method = "auto", refine: bool = True
+) -> Solution:
     """Minimise the weighted sum of squares of y - offset - A coef, dropping aliased columns as lm does."""
     with np.errstate(over="ignore", invalid="ignore"):
-        triangle, squared, rows, log_weights = _factorise(data, method)
+        triangle, squared, rows, log_weights = factorise(data, method)
         rotated, kept = drop_aliased(triangle, rank_tol, most=rows)
         rank = len(kept)
         factor, effects, rest = rotated[:rank, :-1], rotated[:rank, -1], rotated[rank:, -1]
@@ -76,12 +79,12 @@ def least_squares(data: Source, rank_tol: float = 1e-7, method: Method = "auto")
         inflation = squared or _inflation(solution, data.schema.intercept)
         loss = squared or math.sqrt(inflation)
         small = isinstance(data, Data) and data.X.size <= SMALL_CELLS
-        if rank and not (inflation <= SMALL_INFLATION if small else loss <= TOLERABLE_LOSS):
+        if refine and rank and not (inflation <= SMALL_INFLATION if small else loss <= TOLERABLE_LOSS):
             solution = _refined(data, solution)
     return replace(solution, rss=0.0) if rank == rows else solution
 
 
-def _factorise(data: Source, method: Method) -> tuple[Matrix, float | None, int, float]:
+def factorise(data: Source, method: Method) -> tuple[Matrix, float | None, int, float]:
     """The triangle; its variance inflation if it is raw cross-products; the rows; their log weights."""
     intercept, rough, inflation = data.schema.intercept, None, math.inf
     if isinstance(data, Data) and len(data) <= data.X.shape[1]:  # moments would be larger than the data
@@ -101,9 +104,7 @@ def _factorise(data: Source, method: Method) -> tuple[Matrix, float | None, int,
         if intercept:
             rough[0, 1:] = 0
         inverse = invert_upper(rough)
-        products = data.reduce(
-            lambda b: whitened_products(b.X, target(b), b.weights, centre, inverse), np.add
-        )
+        products = data.reduce(lambda b: whitened_products(b.X, target(b), b.weights, centre, inverse), add)
         triangle = np.linalg.cholesky(products, upper=True) @ rough
     else:
         triangle = data.reduce(lambda b: triangle_of_rows(b.X, target(b), b.weights, centre), merge_triangles)
@@ -115,10 +116,10 @@ def _factorise(data: Source, method: Method) -> tuple[Matrix, float | None, int,
 def _inflation(solution: Solution, intercept: bool) -> float:
     """The worst variance inflation, of a column by the others or of the response by them all."""
     centred, effects = solution.factor[intercept:, solution.kept[intercept:]], solution.effects[intercept:]
-    roots = np.hypot.reduce(centred, axis=0, initial=0) * np.hypot.reduce(
-        solution.inverse[intercept:], axis=1, initial=0
-    )
-    return max(roots.max(initial=1) ** 2, 1 + effects @ effects / solution.rss if solution.rss else math.inf)
+    lengths = np.hypot.reduce(centred, axis=0, initial=0)
+    roots = lengths * np.hypot.reduce(solution.inverse[intercept:], axis=1, initial=0)
+    of_response = 1 + float(effects @ effects) / solution.rss if solution.rss else math.inf
+    return max(float(roots.max(initial=1)) ** 2, of_response)
 
 
 def _count(block: Data) -> tuple[int, float]:

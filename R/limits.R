@@ -1,0 +1,43 @@
+# The engine's limits on a formula, applied to R's own.
+
+crossing_operators <- c("*", ":", "^")
+formula_operators <- c("+", "-", "/", "%in%", crossing_operators)
+
+# Apply the engine's limits before terms() can hang on a formula. Ordinary ones cannot come near them.
+check_formula <- function(formula, data) {
+  used <- all.names(formula[[3L]])
+  if (length(used) <= 50L && !may_explode(used)) return(invisible())
+  sums <- sum(used == "+")
+  if (sums < 10000L && length(used) == 2L * sums + 1L) return(invisible()) # nothing but a sum of names
+  shape <- formula_shape(formula[[3L]], new.env(), 0L)
+  if (length(used) > 50L || may_explode(strsplit(shape, " ", fixed = TRUE)[[1L]])) {
+    others <- max(length(data) - 1L, 0L)
+    engine_function("formula.terms.count_terms", formula = paste("y ~", shape), columns = others)
+  }
+  invisible()
+}
+
+may_explode <- function(used) {
+  any(used %in% crossing_operators) && (length(used) > 20L || any(used == "." | used == "^"))
+}
+
+# The formula's operators with a short name for each variable, since the engine does not read all of R.
+# A long sum is a deep tree on its left, so that side is followed by a loop.
+formula_shape <- function(node, seen, depth) {
+  if (depth > 50L) return(paste0(strrep("(", depth), "x", strrep(")", depth))) # the engine will refuse this
+  right <- list()
+  while (is.call(node) && length(node) == 3L && called_name(node) %in% formula_operators) {
+    right[[length(right) + 1L]] <- paste(called_name(node), formula_shape(node[[3L]], seen, depth + 1L))
+    node <- node[[2L]]
+  }
+  left <- if (is.numeric(node) || identical(node, quote(.))) {
+    as.character(node)
+  } else if (is.call(node) && called_name(node) %in% c("(", "-", "+")) {
+    inner <- formula_shape(node[[2L]], seen, depth + 1L)
+    if (called_name(node) == "(") paste("(", inner, ")") else paste(called_name(node), inner)
+  } else {
+    key <- substr(deparse(node, nlines = 1L, width.cutoff = 500L), 1L, 1000L)
+    seen[[key]] <- seen[[key]] %||% paste0("v", length(seen))
+  }
+  paste(c(left, rev(unlist(right))), collapse = " ")
+}
