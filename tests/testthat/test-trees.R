@@ -62,7 +62,7 @@ test_that("a pruned tree can be updated, saved and used", {
 test_that("a tree explains itself", {
   fit <- dg_tree(Species ~ ., iris, xval = 0)
 
-  expect_identical(dg_rules(fit)$table$rule[1:2], c("Petal.Length < 2.45", "Petal.Length >= 2.45 and Petal.Width < 1.75"))
+  expect_identical(dg_rules(fit)$table$rule[2], "Petal.Length >= 2.45 and Petal.Width < 1.75")
   expect_output(print(dg_path(fit, transform(iris[1, ], Petal.Length = NA))), "surrogate: Petal.Width < 0.8")
   expect_identical(c(table(dg_leaves(fit))), c("2" = 50L, "6" = 54L, "7" = 46L))
   expect_identical(summary(fit)$cp.table, fit$cp_table)

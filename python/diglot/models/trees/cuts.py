@@ -5,7 +5,7 @@ import numpy as np
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.compiled import kernel
 from .columns import MISSING, SLOT
-from .gains import ENTROPY, is_higher, split_gain
+from .gains import ENTROPY, hopeless_weight, is_higher, split_gain
 
 
 @kernel
@@ -70,7 +70,7 @@ def search_cuts(
                     if entropy:
                         scale[k] = whole / total[k] if total[k] > 0 else 0.0
                     base += scale[k] * total[k] * total[k]
-                inverse, slack = 1 / whole, 1e-12 * base
+                inverse, slack, resume = 1 / whole, 1e-12 * base, 0.0
                 for i in range(count - min_bucket):
                     slot = own[i] & SLOT
                     w, label = weight[slot] if weighted else 1.0, np.uint32(target[slot])
@@ -78,6 +78,8 @@ def search_cuts(
                     squares += scale[label] * w * (2 * left[label] + w)
                     cross += scale[label] * w * total[label]
                     left[label] += w
+                    if below < resume:
+                        continue
                     share = below * inverse
                     excess = squares + share * (share * base - 2 * cross)
                     if excess + slack > bar * share * (whole - below) and own[i] >> 32 != own[i + 1] >> 32:
@@ -85,5 +87,7 @@ def search_cuts(
                         if gain > bar and i + 1 >= min_bucket:
                             cut, best, flip = i + 1, gain, is_higher(left, share, total)
                             bar = best + tie[node]
+                        elif entropy and gain > -np.inf:
+                            resume = below + hopeless_weight(left, total, whole - below, bar - gain)
             if cut:
                 gains[j, node], cuts[j, node], flips[j, node] = best, start[node] + cut, flip

@@ -18,7 +18,7 @@ SQUARES, TWO_CLASSES, GINI, ENTROPY = range(4)  # TWO_CLASSES is Gini, as the sq
 def split_gain(left: Vector, below: float, total: Vector, whole: float, entropy: bool, bar: float) -> float:
     """The fall in weight * impurity when `left`, of weight `below`, is split from `total`.
 
-    It is -inf if a side has no weight, or if a cheap bound shows that it cannot exceed `bar`.
+    It is -inf if a side has no weight. Where it cannot exceed `bar`, a cheap upper bound may stand in.
     """
     above, share, gain = whole - below, below / whole, 0.0
     if not min(below, above) > 1e-14 * whole:
@@ -33,7 +33,7 @@ def split_gain(left: Vector, below: float, total: Vector, whole: float, entropy:
             gain += _surprise(left[k], share * total[k], bounding)
             gain += _surprise(total[k] - left[k], above / whole * total[k], bounding)
         if gain <= bar:
-            return -np.inf
+            break
     return gain
 
 
@@ -45,6 +45,19 @@ def _surprise(seen: float, expected: float, bounding: bool) -> float:
     if bounding:
         return seen * (seen - expected) * (seen + 5 * expected) / (expected * (4 * seen + 2 * expected))
     return seen * np.log(seen / expected)
+
+
+@kernel(forceinline=True)
+def hopeless_weight(left: Vector, total: Vector, above: float, shortfall: float) -> float:
+    """How much more weight can join `left` before the information gained can have risen by `shortfall`.
+
+    A unit of weight adds at most log(1 / its class's share of the other side), and log y < sqrt(y).
+    """
+    rarest = above
+    for k in range(len(total)):
+        if total[k] > left[k]:
+            rarest = min(rarest, total[k] - left[k])
+    return min(shortfall * np.sqrt(rarest / (2 * above)), rarest / 2)
 
 
 @kernel

@@ -31,10 +31,10 @@ class Grown:
     price: Vector  # by tree: what `cp` comes to
 
 
-def grow(problem: Problem, samples: Sequence[Mask | None], progress: Progress) -> Grown:
-    """A tree for each sample of the rows. None is all of them; alone, it uses up the problem's entries."""
+def grow(problem: Problem, samples: Sequence[Mask | None], progress: Progress, keep_entries: bool) -> Grown:
+    """A tree for each sample of the rows. None is all of them, the only one that can be grown in place."""
     growth = problem.growth
-    splitter, bounds = _stacked(problem, samples)
+    splitter, bounds = _stacked(problem, samples, keep_entries)
     is_final = np.array([sample is None for sample in samples])
     level, frontier = _describe(splitter, bounds[:-1], bounds[1:])
     level.update(tree=np.arange(len(samples)), parent=np.full(len(samples), -1))
@@ -90,14 +90,14 @@ def grow(problem: Problem, samples: Sequence[Mask | None], progress: Progress) -
     return _assembled(levels, found, price)
 
 
-def _stacked(problem: Problem, samples: Sequence[Mask | None]) -> tuple[Splitter, Indices]:
+def _stacked(problem: Problem, samples: Sequence[Mask | None], copy: bool) -> tuple[Splitter, Indices]:
     """A splitter with each sample in a range of slots of its own, and the bounds of those ranges."""
     entries = problem.entries
     p, n = entries.shape
     origins = [np.arange(n) if sample is None else np.flatnonzero(sample) for sample in samples]
     bounds = np.cumsum([0, *map(len, origins)])
     stack = entries
-    if len(samples) > 1 or samples[0] is not None:
+    if copy:
         stack, slots = np.empty((p, bounds[-1]), np.int64), np.full((len(samples), n), -1, np.int32)
         for own, origin, start in zip(slots, origins, bounds, strict=False):
             own[origin] = np.arange(start, start + len(origin))

@@ -2,20 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 
 from ...messages import DiglotError
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
-from ...numeric.threads import parallel
+from ...numeric.threads import parallel, spans
 from . import columns, gains, rows, surrogates
 from .cuts import search_cuts
 from .nodes import Splits, starts_of
 from .problem import Problem
-from .subsets import search_levels
+from .subsets import MOST_LEVELS_TRIED_IN_FULL, search_levels
 
 _TIE = 1e-12  # gains closer than this share of a node's impurity differ only by rounding
 _MOST_BYTES = 4e9
+_ENTRIES_WORTH_THREADS = 1 << 16
+_SUBSET_STEPS = 1 << 25  # in one call of a kernel
 _NO_ROUTES = (np.empty(0, np.int32), np.empty(0, np.int16))
 
 
@@ -66,12 +70,9 @@ class Splitter:
         self.branch, self.moved = np.empty(n, np.int16), np.empty(n, np.uint32)
         self.groups = columns.column_groups(p, n)
         is_factor = problem.level_counts > 0
-        # A factor's search can be slow, so each is a piece of work on its own unless the data are small.
-        numeric = [np.arange(p)[group][~is_factor[group]] for group in self.groups]
-        factors = np.flatnonzero(is_factor)
-        self.pieces = [piece for piece in numeric if len(piece)]
-        self.pieces += [factors[group] for group in columns.column_groups(len(factors), 16 * n)]
-        self.threaded = entries.size > 1 << 16
+        numeric, factors = np.flatnonzero(~is_factor), np.flatnonzero(is_factor)
+        self.numeric = [numeric[group] for group in columns.column_groups(len(numeric), n)]
+        self.factors = [factors[group] for group in columns.column_groups(len(factors), 8 * n)]
         gini = gains.TWO_CLASSES if problem.classes == 2 else gains.GINI
         self.criterion = (
             gains.ENTROPY if problem.growth.entropy else gini if problem.classes else gains.SQUARES
@@ -150,7 +151,7 @@ class Splitter:
             :, : self.problem.growth.max_surrogate
         ]
         node, place = np.nonzero(adjusted[ranking, np.arange(len(wanted))[:, None]] > 1e-10)
-        column = ranking[node, place]
+        column, node = ranking[node, place], np.ascontiguousarray(node)
         return self._found(table, column, node, own.gain[node] * adjusted[column, node], by_levels)
 
     def ask(self, nodes: Frontier, found: Found, chosen: Indices) -> None:
@@ -195,24 +196,26 @@ class Splitter:
             )
 
     def _search(self, nodes: Indices, by_cuts: Callable[..., None], by_levels: Callable[..., None]) -> None:
-        def run(piece: Indices) -> None:
-            if self.problem.level_counts[piece[0]]:
-                by_levels(np.repeat(piece, len(nodes)), np.tile(nodes, len(piece)), *_NO_ROUTES)
-            else:
-                by_cuts(piece)
-
-        if self.threaded:
-            parallel(run, self.pieces)
+        # With many classes, trying every subset is slow however few rows a node has.
+        batch = max(_SUBSET_STEPS // ((self.problem.classes + 1) << MOST_LEVELS_TRIED_IN_FULL), 1)
+        tasks = [partial(by_cuts, piece) for piece in self.numeric]
+        for piece in self.factors:
+            column, node = piece.repeat(len(nodes)), np.tile(nodes, len(piece))
+            tasks += [
+                partial(by_levels, column[part], node[part], *_NO_ROUTES) for part in spans(len(node), batch)
+            ]
+        if self.entries.size > _ENTRIES_WORTH_THREADS:
+            parallel(call, tasks)
         else:
-            for piece in self.pieces:
-                run(piece)
+            for task in tasks:
+                task()
 
     def _found(
         self, table: _Candidates, column: Indices, node: Indices, gain: Vector, route: Callable[..., None]
     ) -> Found:
         """The chosen candidates as splits. A factor's subset is found again, since few are ever needed."""
         cuts, lengths = table.cuts[column, node], self.problem.level_counts[column]
-        self.reserve(2 * int(lengths.sum()))
+        self.reserve(20 * int(lengths.sum()))  # with the indices that will put them in order
         route_start = starts_of(lengths)
         routes, by_levels = np.full(route_start[-1], -1, np.int16), lengths > 0
         threshold, cut = np.zeros(len(column)), np.flatnonzero(lengths == 0)

@@ -19,24 +19,22 @@ def fit_tree(problem: Problem, folds: Indices | None) -> TreeFit:
     """`folds` numbers each row's fold from 0, and leaves no number out."""
     with workers(), Progress("Splitting nodes") as progress:
         if folds is None:
-            return _final_tree(problem, grow(problem, [None], progress))
-        together = max(_ENTRIES_SIDE_BY_SIDE // problem.entries.size, 1)
-        waiting = list(range(folds.max() + 1))
-        batch, waiting = waiting[: together - 1], waiting[together - 1 :]
-        entries = problem.entries.copy()
-        grown = grow(problem, [*(folds != fold for fold in batch), None], progress)
-        fit, problem.entries = _final_tree(problem, grown), entries
+            return _final_tree(problem, grow(problem, [None], progress, keep_entries=False))
+        # The first batch also holds the final tree, whose cp table says where to prune the others.
+        together, count = max(_ENTRIES_SIDE_BY_SIDE // problem.entries.size, 1), int(folds.max()) + 1
+        held_out = [folds == fold for fold in range(min(together - 1, count))]
+        grown = grow(problem, [*(~rows for rows in held_out), None], progress, keep_entries=True)
+        fit = _final_tree(problem, grown)
         changes = np.zeros((len(fit.cps) + 1, 2))
-        while batch or waiting:
-            _score(problem, grown, [folds == fold for fold in batch], fit.cps, changes)
-            batch, waiting = waiting[:together], waiting[together:]
-            if batch:
-                grown = grow(problem, [folds != fold for fold in batch], progress)
-    losses, squares = changes[:-1].cumsum(axis=0).T / (problem.root_risk or np.nan)
-    spread = (
-        squares / problem.root_risk - losses**2 / problem.all_weights.sum() if problem.root_risk else squares
-    )
-    return replace(fit, xerror=np.maximum(losses, 0), xstd=np.sqrt(np.maximum(spread, 0) / problem.unit))
+        _score(problem, grown, held_out, fit.cps, changes)
+        for first in range(together - 1, count, together):
+            held_out = [folds == fold for fold in range(first, min(first + together, count))]
+            grown = grow(problem, [~rows for rows in held_out], progress, keep_entries=True)
+            _score(problem, grown, held_out, fit.cps, changes)
+    root_risk = problem.root_risk or np.nan
+    xerror, squares = np.maximum(changes[:-1].cumsum(axis=0).T, 0) / root_risk
+    variance = np.maximum(squares / root_risk - xerror**2 / problem.all_weights.sum(), 0)
+    return replace(fit, xerror=xerror, xstd=np.sqrt(variance / problem.unit))
 
 
 def _final_tree(problem: Problem, grown: Grown) -> TreeFit:

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
-from ...numeric.compiled import kernel
+from ...numeric.compiled import kernel, prefetch
 
 if TYPE_CHECKING:
     from .nodes import Nodes
@@ -79,7 +79,7 @@ def _walk(
     totals: Matrix,
 ) -> None:
     """Write where each row ends in the last tree, and add each tree's values to any columns of `totals`."""
-    n, width = len(X), value.shape[1]
+    n, width, down, across = len(X), value.shape[1], X.strides[0] // 8, X.strides[1] // 8
     # Small trees stay in cache, so the rows should too. Large ones repay being read for more rows.
     block = 64 if len(roots) == 1 or len(steps) <= _SMALL_TREE * len(roots) else 1024
     moving, at = np.empty(min(block, n), np.uint32), np.empty(min(block, n), np.uint32)
@@ -95,7 +95,10 @@ def _walk(
                     row, node = moving[place], np.uint64(at[place])
                     step = steps[node]
                     question = np.uint64(step.question)
-                    x = X[row, question >> _FLAG_BITS]
+                    j = question >> _FLAG_BITS
+                    x = X[row, j]
+                    if len(roots) == 1:  # a lone tree waits on memory, so fetch the next block's rows
+                        prefetch(X, (row + block) * down + np.intp(j) * across)
                     reached = step.child + (np.uint64(x > step.cut) ^ (question & _FLIPPED))
                     if np.isnan(x) | np.isnan(step.cut):
                         branch = -1
@@ -125,7 +128,7 @@ def _walk(
                         kept += np.uint64(steps[node].child != node)
                     count = kept
             if totals.shape[1]:
-                for j in range(width):
+                for k in range(width):
                     for i in range(np.uint64(start), np.uint64(stop)):
-                        totals[i, np.uint64(slot + j)] += value[ends[i], np.uint64(j)]
+                        totals[i, np.uint64(slot + k)] += value[ends[i], np.uint64(k)]
                 slot = (slot + width) % totals.shape[1]
