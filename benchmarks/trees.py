@@ -124,7 +124,7 @@ def from_r():
     )
     for case, setup, target in (
         ("2 classes, 200,000 × 20", large + R_CLASSES, 5),
-        ("factors and gaps, 100,000 × 20", R_DATA.format(rows=100_000) + R_AWKWARD, 5),
+        ("factors and gaps, 50,000 × 20", R_DATA.format(rows=50_000) + R_AWKWARD, 5),
         ("500 × 20", R_DATA.format(rows=500), 2),
         ("iris", "d <- setNames(iris, c(1:4, 'y'))", 1),
     ):

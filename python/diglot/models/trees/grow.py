@@ -7,7 +7,7 @@ import numpy as np
 
 from ...messages import Progress
 from ...numeric.arrays import Array, Indices, Mask, Vector
-from ...numeric.threads import parallel
+from ...numeric.threads import checkpoint, parallel
 from .columns import column_groups, select_rows
 from .complexity import collapse_points
 from .nodes import Nodes, Splits, starts_of
@@ -87,6 +87,7 @@ def grow(problem: Problem, samples: Sequence[Mask | None], progress: Progress, k
         if is_open.any():
             splitter.partition(parents, first_child, frontier, is_open)
         progress.advance(len(inner))
+        checkpoint()
     return _assembled(levels, found, price)
 
 

@@ -12,6 +12,7 @@ from ..base import Model, Task
 from ..data import Data, Schema
 from ..decision import check_loss
 from ..options import per_class, require_range
+from ..sampling import deal_folds
 from .fit import TreeFit
 
 _MOST_CLASSES = 2000
@@ -122,7 +123,7 @@ class Tree(Model):
         if isinstance(self.xval, int):
             if self.xval == 0 or n < 2:
                 return None
-            return np.random.default_rng(self.seed).permutation(n) % min(self.xval, n)
+            return deal_folds(np.zeros(n, np.int8), min(self.xval, n), np.random.default_rng(self.seed))
         if self.xval.shape not in ((n,), usable.shape) or not np.isfinite(self.xval).all():
             raise DiglotError(
                 f"`xval` has {counted(self.xval.size, 'value')}. Give the number of folds, or a fold number "
