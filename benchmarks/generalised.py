@@ -1,7 +1,8 @@
 """Generalised linear models
 
 Columns are correlated and in unequal units. diglot's times include standard errors, and its Python peers' do not.
-Each peer runs at the loosest power-of-ten tolerance that brings its coefficients within 1e-6 of the largest.
+Peers run at tolerances that bring their coefficients within 1e-6 of the largest. scikit-learn-intelex is absent: its
+LogisticRegression cannot be constructed under scikit-learn 1.10.
 """
 
 import numpy as np
@@ -10,7 +11,6 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from glum import GeneralizedLinearRegressor
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
-from sklearnex.linear_model import LogisticRegression as IntelRegression
 
 import diglot as dg
 from harness import Peer, close, race, race_in_r
@@ -44,14 +44,12 @@ def peer(name, estimator, X, y, target):
 def logistic():
     X, eta, random = problem(1_000_000, 50)
     y = (eta - 0.5 > random.logistic(size=len(X))).astype(float)
-    cholesky = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-6)
-    intel = IntelRegression(C=1e15, solver="newton-cg", tol=1e-8, max_iter=1000)
+    cholesky = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-4)
     yield race(
         "Logistic, 1,000,000 × 50",
         lambda: summarised(X, y, family="binomial"),
         peer("glum", GeneralizedLinearRegressor(family="binomial", alpha=0, gradient_tol=1e-4), X, y, 2),
         peer("scikit-learn, newton-cholesky", cholesky, X, y, 3),
-        peer("scikit-learn-intelex, newton-cg", intel, X, y, 2),
     )
     ours = dg.glm(X, y, family="binomial")
     yield race(

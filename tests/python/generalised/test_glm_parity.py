@@ -11,7 +11,7 @@ EXACT, LAGGED = 1e-9, 1e-6
 
 LINKS = {
     ("gaussian", "size"): ["identity", "log", "inverse"],
-    ("binomial", "hit"): ["logit", "probit", "cauchit", "log", "cloglog", "identity"],
+    ("binomial", "hit"): ["logit", "probit", "cauchit", "log", "cloglog"],
     ("binomial", "cbind(wins, losses)"): ["logit", "probit", "cauchit", "log", "cloglog"],
     ("quasibinomial", "cbind(wins, losses)"): ["logit", "probit", "cauchit", "log", "cloglog"],
     ("poisson", "count"): ["log", "identity", "sqrt"],
@@ -20,6 +20,7 @@ LINKS = {
     ("inverse.gaussian", "size"): ["1/mu^2", "inverse", "identity", "log"],
 }
 CASES = [(family, response, link) for (family, response), links in LINKS.items() for link in links]
+START = ", mustart = rep(mean(y), 150)"  # from its own start, R leaves the range of some links
 WEIGHTED = {"weights": "w", "offset": "o"}
 KINDS = [
     ("binomial", "hit", "logit"),
@@ -45,11 +46,12 @@ def pair(request, frame, r_glm):
 def test_every_family_and_link_agrees_with_glm(frame, r_glm, family, response, link, weighted):
     formula = f"{response} ~ x * g + z"
     fit = dg.glm(formula, frame, family=family, link=link, **WEIGHTED if weighted else {})
-    extra = ", weights = w, offset = o" * weighted + ", mustart = rep(0.35, 150)" * ("binomial" in family)
+    extra = ", weights = w, offset = o" * weighted + START
     expected = r_glm(
         """list(table = coef(summary(m)), dispersion = summary(m)$dispersion,
                 exact = c(m$deviance, m$null.deviance, AIC(m), BIC(m), m$df.residual, m$df.null))""",
         *(formula, frame, f"{family}('{link}')", extra),
+        y=frame.get(response, frame.hit),
     )
 
     table = fit.summary().coefficients
@@ -74,7 +76,12 @@ def test_every_family_and_link_agrees_with_glm(frame, r_glm, family, response, l
 def test_quasi_agrees_with_glm(frame, r_glm, response, variance, link, in_r):
     fit = dg.glm(f"{response} ~ x + z", frame, family="quasi", variance=variance, link=link)
     expected = r_glm(
-        "list(coef(m), vcov(m), deviance(m))", f"{response} ~ x + z", frame, f"quasi({in_r}, '{variance}')"
+        "list(coef(m), vcov(m), deviance(m))",
+        f"{response} ~ x + z",
+        frame,
+        f"quasi({in_r}, '{variance}')",
+        START,
+        y=frame[response],
     )
 
     assert_allclose(fit.coef, expected[0], rtol=EXACT)

@@ -86,7 +86,7 @@ def test_rows_out_of_core_take_one_pass(problem):
 
 def test_a_polynomial_is_drawn_as_a_curve_with_its_band(cars):
     (axes,) = dg.bayes_lm("mpg ~ wt + I(wt^2)", cars).plot().axes
-    assert axes.get_xlabel() == "wt" and "95% predictive" in axes.get_legend_handles_labels()[1]
+    assert axes.get_xlabel() == "wt" and axes.get_legend().texts[0].get_text() == "95% predictive"
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,13 @@ class Misfit:
             return self._weighted(self.gap)
         return self.precisions() * self.slope * self.gap
 
-    def working(self) -> Data:
-        """The weighted least-squares problem whose solution is the step of Fisher scoring."""
-        weights = self.precisions() * self.slope * self.slope
-        return Data(self.data.schema, self.data.X, self.gap / self.slope, weights)
+    def working_weights(self) -> Vector:
+        return self.precisions() * self.slope * self.slope
+
+    def working(self, floor: float = 0) -> Data:
+        """The least-squares problem that gives Fisher scoring's step. No weight is under `floor` of the top."""
+        weights, y = self.working_weights(), self.gap / self.slope
+        if floor:
+            raised = np.maximum(weights, floor * weights.max(initial=0))
+            weights, y = raised, y * (weights / raised)
+        return Data(self.data.schema, self.data.X, y, weights)

@@ -192,7 +192,7 @@ class GeneralisedFit(LikelihoodFit):
             return self.distribution.at(self.distribution.numbers(data), self.estimates.usable)
 
     def _leverage(self, misfit: Misfit) -> Vector:
-        leverage = self.estimates.unscaled_variance(misfit.data) * misfit.working().weights
+        leverage = self.estimates.unscaled_variance(misfit.data) * misfit.working_weights()
         return np.where(np.abs(leverage - 1) < 1e-13, 1, leverage)
 
     @np.errstate(all="ignore")

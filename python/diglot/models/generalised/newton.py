@@ -6,8 +6,9 @@ start from the fit to a sample, and cheap secant steps cover most of the way fro
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from ..views import thinned
 
 SAMPLE_CELLS = 1 << 21  # a sample grows no further than this, unless its columns need the rows
 ROWS_PER_COEFFICIENT = 60  # the fewest in a sample
-MOST_HALVINGS = 40
+MOST_HALVINGS = 8
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,17 @@ class Point:
     def size(self) -> float:
         """The step's length in standard errors, at a dispersion of 1. Its square is the fall in deviance."""
         return math.sqrt(self.effects @ self.effects)
+
+
+class Escape(NamedTuple):
+    """If none are leaving, the residuals after the step keep their signs and are orthogonal to the columns.
+
+    By Stiemke's lemma no direction then separates the data, and the maximum is finite.
+    """
+
+    leaving: float  # how many chances the step takes over half way to zero
+    part: float  # their part of its squared size
+    returning: float  # how many it raises by over a tenth
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,12 +78,17 @@ class Likelihood(ABC):
         """The gradient of the log-likelihood."""
 
     @abstractmethod
-    def escaping(self, point: Point) -> Vector:
-        """How many outcomes the step takes over half way to certainty, and their part of its squared size.
+    def escaping(self, point: Point) -> Escape:
+        """What the step does to the chances of outcomes that were not seen."""
 
-        If there are none, the residuals after the step keep their signs and are orthogonal to the columns.
-        By Stiemke's lemma no direction then separates the data, and the maximum is finite.
-        """
+    def separates(self, point: Point, escape: Escape) -> bool:
+        """Whether the deviance is flat, and yet the step is spent on running to certainty."""
+        # Rows that the step brings back may stop the run in the end, so with those it goes further.
+        flat = self.is_flat(point, 1e-4 if escape.returning else 1)
+        return flat and escape.part > 0.1 * point.size**2
+
+    def is_flat(self, point: Point, share: float = 1) -> bool:
+        return point.size**2 <= share * (1e-8 * self.unit + 1e-12 * point.deviance)
 
     def spread(self, point: Point) -> float:
         """The root of a rough dispersion, which is never zero."""
@@ -168,21 +185,19 @@ def _ascend(likelihood: Likelihood, point: Point, finite: bool, tol: float, max_
             size, spread = point.size, likelihood.spread(point)
             goal = max(tol * spread, point.rounding)
             arrived = size <= goal or last_size <= size <= 1e-5 * spread
-            flat = size**2 <= 1e-8 * likelihood.unit + 1e-12 * point.deviance
             near = secants and size**2 <= 0.01 * point.deviance
-            if not finite and (arrived or flat or near):
-                count, part = likelihood.escaping(point)
-                finite, running = not count, part > 0.1 * size**2
-                if flat and running:
+            if not finite and (arrived or near or likelihood.is_flat(point)):
+                escape = likelihood.escaping(point)
+                if likelihood.separates(point, escape):
                     return Ascent(point.coef, first, point, deviances, "separated")
-                arrived = arrived and not running
+                finite, arrived = not escape.leaving, arrived and escape.part <= 0.1 * size**2
             if arrived:
                 return Ascent(
                     point.coef + point.step, first, point, [*deviances, point.deviance], "converged"
                 )
             if len(deviances) > max_iter:
                 return Ascent(point.coef, first, point, deviances, "limit")
-            following = _next_point(likelihood, point, goal if near and finite else None)
+            following = _next_point(likelihood, first, point, goal if near and finite else None)
             if following is None:
                 return Ascent(point.coef, first, point, deviances, "stalled")
             point, last_size = following, size
@@ -190,16 +205,24 @@ def _ascend(likelihood: Likelihood, point: Point, finite: bool, tol: float, max_
             progress.advance()
 
 
-def _next_point(likelihood: Likelihood, point: Point, goal: float | None) -> Point | None:
-    """By secant steps if there is a `goal` for them. Else Newton's step, halved until the deviance falls."""
+def _next_point(likelihood: Likelihood, first: Point, point: Point, goal: float | None) -> Point | None:
+    """By secant steps if there is a `goal` for them. Else the longest step that lowers the deviance."""
     noise = 1e-12 * (point.deviance + likelihood.unit) + math.sqrt(point.deviance) * point.rounding
     ceiling = point.deviance + noise
     if goal is not None:
         coef = _secant_steps(likelihood, point.coef, point.root, point.effects, goal)
         if coef is not point.coef and (found := likelihood.at(coef, ceiling)):
             return found
-    trials = (likelihood.at(point.coef + point.step / 2**k, ceiling) for k in range(MOST_HALVINGS))
+    trials = (likelihood.at(point.coef + step, ceiling) for step in _ever_shorter_steps(first, point))
     return next(filter(None, trials), None)
+
+
+def _ever_shorter_steps(first: Point, point: Point) -> Iterator[Vector]:
+    """Newton's, then its halves, then Levenberg's, which curb directions that have lost all curvature."""
+    yield from (point.step / 2**halvings for halvings in range(MOST_HALVINGS))
+    left, values, right = np.linalg.svd(np.linalg.solve(point.root, first.root))
+    for damping in np.logspace(-12, 12, 13):
+        yield first.root @ ((point.effects @ left * values / (values**2 + damping)) @ right)
 
 
 def _secant_steps(likelihood: Likelihood, coef: Vector, root: Matrix, effects: Vector, goal: float) -> Vector:

@@ -14,7 +14,7 @@ from ..linear.least_squares import Solution, least_squares
 from ..linear.predictor import linear_part
 from ..views import mapped, narrowed
 from .families import Family, Misfit
-from .newton import Ascent, Likelihood, Point, maximise, sample_of, transposed_part
+from .newton import Ascent, Escape, Likelihood, Point, maximise, sample_of, transposed_part
 from .survey import Survey
 
 RANK_TOL = 1e-11  # R's for glm, which keeps columns that lm drops
@@ -32,6 +32,7 @@ class _Linearised:
     family: Family
     coef: Vector
     ceiling: float
+    floor: float
 
     def __post_init__(self) -> None:
         self.schema = self.source.schema
@@ -39,12 +40,12 @@ class _Linearised:
     def reduce(
         self, statistic: Callable[[Data], Statistic], merge: Callable[[Statistic, Statistic], Statistic]
     ) -> Statistic:
-        family, coef = self.family, self.coef
+        family, coef, floor = self.family, self.coef, self.floor
 
         def of_block(block: Data) -> tuple[Statistic, float, float]:
             with np.errstate(all="ignore"):
                 misfit = family.at(block, coef)
-                working = misfit.working()
+                working = misfit.working(floor)
                 return statistic(working), misfit.deviance(), (working.weights * working.y) @ working.y
 
         result, self.deviance, self.pearson = self.source.reduce(
@@ -83,12 +84,16 @@ class Scoring(Likelihood):
         return self.data.reduce(of_block, np.add)
 
     def at(self, coef: Vector, ceiling: float = math.inf) -> Point | None:
-        problem = _Linearised(self.data, self.family, coef, ceiling)
-        try:
-            step = least_squares(problem, 100 * EPSILON, refine=False)
-        except (_Rejected, DiglotError):  # the weights have overflowed or vanished
-            return None
-        if len(step.aliased):
+        # Separation can take all the weight from a direction. A little, put back, lets the others go on.
+        for floor in (0, 1e-18):
+            problem = _Linearised(self.data, self.family, coef, ceiling, floor)
+            try:
+                step = least_squares(problem, 100 * EPSILON, refine=False)
+            except (_Rejected, DiglotError):  # the latter if the weights overflow or vanish
+                return None
+            if not len(step.aliased):
+                break
+        else:
             return None
         rounding = 10 * EPSILON * float(np.linalg.norm(step.factor * coef))
         return Point(coef, problem.deviance, step.inverse, step.effects, rounding, float(problem.pearson))
@@ -99,17 +104,25 @@ class Scoring(Likelihood):
     def deviance(self, coef: Vector) -> float:
         return float(self.total(coef, lambda misfit: np.array(misfit.deviance())))
 
-    def escaping(self, point: Point) -> Vector:
+    def escaping(self, point: Point) -> Escape:
         step = point.step
 
         def measure(misfit: Misfit) -> Vector:
-            working, moves = misfit.working(), linear_part(misfit.data.X, step)
-            rows = np.flatnonzero(moves / working.y > 0.5)
+            moves = linear_part(misfit.data.X, step)
+            shares = moves * misfit.slope / misfit.gap
+            rows = np.flatnonzero((shares > 0.5) | (shares < -0.1))
             rows = rows[~np.isfinite(misfit.family.eta(misfit.data.y[rows]))]
-            assert working.weights is not None
-            return np.array([len(rows), working.weights[rows] @ moves[rows] ** 2])
+            leaving = rows[shares[rows] > 0]
+            part = misfit.working_weights()[leaving] @ moves[leaving] ** 2
+            return np.array([len(leaving), part, len(rows) - len(leaving)])
 
-        return self.total(point.coef, measure)
+        return Escape(*self.total(point.coef, measure))
+
+    def separates(self, point: Point, escape: Escape) -> bool:
+        """Cauchy tails fall so slowly that the coefficients would lose their digits before it was flat."""
+        if self.family.link == "cauchit" and escape.leaving and not escape.returning:
+            return escape.part <= 1e-5 * self.unit and point.size**2 <= 1e-3 * self.unit
+        return super().separates(point, escape)
 
     def touches_edge(self, coef: Vector, mean: float) -> bool:
         """Whether a fitted mean is at the end of its range, as a link like "identity" can take it."""

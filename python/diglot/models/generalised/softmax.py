@@ -11,7 +11,7 @@ from ...numeric.arrays import EPSILON, Array, Matrix, Vector
 from ...numeric.threads import parallel, spans, thread_count
 from ..data import Data
 from ..linear.predictor import linear_part
-from .newton import Likelihood, Point, transposed_part
+from .newton import Escape, Likelihood, Point, transposed_part
 
 _PIECE_CELLS, _PIECE_WORK = 1 << 17, 1 << 32
 
@@ -133,17 +133,17 @@ class Softmax(Likelihood):
         spread = np.linalg.inv(whitening)[None] * coef.reshape(-1, 1, q)
         return Point(coef, float(deviance), root, score @ root, EPSILON * float(np.linalg.norm(spread)))
 
-    def escaping(self, point: Point) -> Vector:
+    def escaping(self, point: Point) -> Escape:
         step = point.step.reshape(self.classes - 1, -1)
 
         def measure(rows: _Outcomes) -> Vector:
             moves = class_scores(rows.block.X, step)
             moves -= (moves * rows.chances).sum(axis=0)
             misses = rows.misses()
-            leaving = (moves < -0.5) & (misses > 0)
-            return np.array([leaving.sum(), misses[leaving] @ moves[leaving] ** 2])
+            leaving, returning = (moves < -0.5) & (misses > 0), (moves > 0.1) & (misses > 0)
+            return np.array([leaving.sum(), misses[leaving] @ moves[leaving] ** 2, returning.sum()])
 
-        return self._total(point.coef, measure)
+        return Escape(*self._total(point.coef, measure))
 
 
 def _inverse_factor(information: Matrix) -> Matrix | None:
