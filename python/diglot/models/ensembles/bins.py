@@ -1,7 +1,7 @@
 """Columns as one byte a value, and the way back from splits of bins to splits of values."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -23,6 +23,10 @@ class Bins:
     edges: Matrix  # (p, BINS): bins up to b hold the numbers below edges[:, b]
     level_bins: dict[int, Indices]  # for each unordered factor, the bin of each level
     is_factor: Mask  # (p,)
+
+    @cached_property
+    def by_row(self) -> Indices:
+        return self.codes.T.copy()
 
     def route_total(self, splits: Array) -> int:
         """How many routes `nodes` would make for a grower's records."""

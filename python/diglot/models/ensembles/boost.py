@@ -153,8 +153,8 @@ class Boost(Ensemble):
         if held_out.all() or not held_out.any():
             raise DiglotError(
                 f"A `validation_fraction` of {self.validation_fraction:g} holds out "
-                f"{'all' if held_out.any() else 'none'} of the {counted(len(data), 'row')}. Change it, or leave "
-                "out `patience`."
+                f"{'all' if held_out.any() else 'none'} of the {counted(len(data), 'row')}. Change it, or "
+                "leave out `patience`."
             )
         return held_out
 

@@ -4,19 +4,22 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import partial
+from threading import get_ident
 
 import numpy as np
 
 from ...numeric.arrays import Array, Mask, Matrix, Vector
-from ...numeric.threads import parallel, spans
+from ...numeric.threads import parallel, spans, thread_count
 from ..losses import best_constant, differentiate
 from ..trees.nodes import Nodes
 from .bins import Bins
-from .gradient_grower import GradientGrower, Gradients, rounder
+from .gradient_grower import GradientGrower, rounder
+from .gradient_steps import Gradients
 from .impurity_grower import grow_trees
 from .search import Limits
 
-_ROWS_PER_PIECE = 1 << 15
+_ROWS_PER_PIECE = 1 << 14
+_CELLS_PER_THREAD = 1 << 20
 _LEAST_CURVATURE = 1e-3  # of a leaf, whose Newton step would otherwise be unbounded
 _LEAST_SHARE = 1e-12  # of AdaBoost's weight; any less is lost in rounding
 
@@ -71,15 +74,23 @@ class GradientBooster(Booster):
         self.baseline = best_constant(problem.y, problem.classes, self.training_weights)
         self.scores = np.repeat(self.baseline[:, None], len(problem.y), axis=1)
         self.slopes, self.curvatures = np.empty_like(self.scores), np.empty_like(self.scores)
-        limits = problem.limits(_LEAST_CURVATURE, problem.penalty)
-        self.grower = GradientGrower(problem.bins, limits, problem.max_leaves)
+        self.growers: dict[int, GradientGrower] = {}  # by thread
         self._differentiate()
 
     def advance(self, in_bag: Mask) -> tuple[float, float]:
-        grow, rate = self.grower.grow, self.problem.learning_rate
-        outputs = zip(self.slopes, self.curvatures, self.scores, strict=True)
-        self.rounds.append([grow(Gradients(g, h, in_bag, *self.rounders), rate, f) for g, h, f in outputs])
+        grow, outputs = partial(self._grow, in_bag), range(len(self.scores))
+        # A thread for each class's tree beats sharing every tree, unless that leaves many threads idle.
+        by_class = len(outputs) >= min(thread_count(), self.problem.bins.codes.size // _CELLS_PER_THREAD)
+        self.rounds.append(parallel(grow, outputs) if by_class else list(map(grow, outputs)))
         return self._differentiate()
+
+    def _grow(self, in_bag: Mask, output: int) -> tuple[Array, Matrix]:
+        problem, thread = self.problem, get_ident()
+        if thread not in self.growers:
+            limits = problem.limits(_LEAST_CURVATURE, problem.penalty)
+            self.growers[thread] = GradientGrower(problem.bins, limits, problem.max_leaves)
+        gradients = Gradients(self.slopes[output], self.curvatures[output], in_bag, *self.rounders)
+        return self.growers[thread].grow(gradients, problem.learning_rate, self.scores[output])
 
     def _differentiate(self) -> tuple[float, float]:
         problem = self.problem

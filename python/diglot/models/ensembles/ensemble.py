@@ -109,7 +109,7 @@ class EnsembleFit(Fit):
         features: tuple[str, ...] | None = None,
         which: tuple[Plot, ...] | None = None,
     ) -> Figure:
-        """`features` asks for the predictions over those columns."""
+        """`features` asks for the decision regions over those columns, in place of the two most important."""
         wanted = which or (("predictions",) if features else ("error", "importance"))
         return Figure([panel for plot in wanted for panel in self._panels(plot, data, features)])
 
@@ -123,6 +123,8 @@ class EnsembleFit(Fit):
             return [Panel([bars], x_label=f"{name.capitalize()} importance", title="Importance")]
         if data is None:
             raise DiglotError("This fit does not hold its training rows, so pass the data.")
+        if features is None and self.schema.classes is not None:
+            features = tuple(self.importance.rows or ())[:2]
         return list(default_figure(self, data, features).panels)
 
     def _error_panel(self) -> Panel:

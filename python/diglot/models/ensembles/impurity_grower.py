@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
+from ...numeric.threads import checkpoint
 from .bins import Bins
 from .instructions import add_tally, lowest_bit
 from .search import (
@@ -96,6 +97,7 @@ def grow_trees(
     grown = Grown(np.empty(most, _NODE), np.zeros((most, width)), sizes, ends)
     tree, root, node = 0, 0, -1
     while tree < len(bags):
+        checkpoint()
         tree, root, node = _grow(task, limits, scratch, grown, tree, root, node)
     return Grown(grown.splits[:root], grown.value[:root].copy(), sizes, ends)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.compiled import kernel
-from ...numeric.threads import parallel, spans
+from ...numeric.threads import checkpoint, parallel, spans
 from ..trees.nodes import Nodes
 
 _ROWS_PER_PIECE = 1 << 14
@@ -86,6 +86,7 @@ def permutation_losses(
         copies = np.tile(part, (max(min(_CELLS_PER_WALK // part.size, len(used)), 1), 1, 1))
         before = errors(tree, rows, part)
         for piece in spans(len(used), len(copies)):
+            checkpoint()
             columns = used[piece]
             which, original = np.arange(len(columns)), part[:, columns].T
             copies[which, :, columns] = original[:, shuffle]

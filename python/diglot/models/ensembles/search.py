@@ -32,6 +32,7 @@ SPLIT_FIELDS = [
 
 # These allocate nothing, so they can do without reference counts, which cost more than a small node.
 outer_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
+helper_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
 inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
 
 
@@ -107,7 +108,7 @@ def _sort_by_mean(table: Matrix, order: Indices, output: int, limits: Limits, me
             order[place] = level
 
 
-@kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
+@helper_kernel
 def improve_split(
     split: Any,
     column: int,
