@@ -52,3 +52,8 @@ def configure(name: str, options: Mapping[str, Any]) -> Model:
 @cache
 def _with_defaults(model: type[Model]) -> Model:
     return model()
+
+
+def model_tasks() -> dict[str, tuple[str, ...]]:
+    """What each model can do."""
+    return {name: model_class(name).tasks for name in MODELS}

@@ -1,0 +1,94 @@
+"""Every model crosses between Python and a separate R process, in both directions."""
+
+import inspect
+
+import numpy as np
+import pytest
+from contracts.cases import CASES, each, frame, lenient
+
+import diglot as dg
+from diglot.models.table import MODELS
+
+pytestmark = [lenient, pytest.mark.xdist_group("two languages")]
+DATA, NEW = frame(), frame(12, seed=1)
+
+IN_R = """
+given <- readRDS("given.rds")
+finest <- function(fit, kind, response) {
+  type <- if (response == "label") if (kind %in% c("svm", "perceptron")) "decision" else "prob"
+  unname(predict(fit, given$new, type = type))
+}
+answers <- Map(names(given$cases), given$cases, f = function(id, case) {
+  fitter <- getExportedValue("diglot", paste0("dg_", case$name))
+  ours <- suppressWarnings(do.call(fitter, c(list(as.formula(case$formula), given$data), case$options)))
+  dg_save(ours, paste0(id, "-r.diglot"))
+  theirs <- dg_load(paste0(id, "-python.diglot"))
+  list(
+    fitted_in_r = finest(ours, case$name, case$response), r_summary = attr(summary(ours), "text"),
+    fitted_in_python = finest(theirs, case$name, case$response), python_summary = attr(summary(theirs), "text"),
+    defaults = lapply(formals(fitter), function(default) if (!is.name(default)) eval(default))
+  )
+})
+saveRDS(answers, "answers.rds")
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("two_languages")
+
+
+@pytest.fixture(scope="module")
+def from_r(folder, r, rscript):
+    cases = {}
+    for case in CASES:
+        dg.save(case.fit(), folder / f"{case.id}-python.diglot")
+        cases[case.id] = {part: getattr(case, part) for part in ("name", "response", "formula", "options")}
+    r(
+        "saveRDS(given, path)",
+        given={"data": DATA, "new": NEW, "cases": cases},
+        path=str(folder / "given.rds"),
+    )
+    rscript(IN_R, cwd=folder)
+    return r("readRDS(path)", path=str(folder / "answers.rds"))
+
+
+def same(ours, theirs, tolerance=1e-12):
+    np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+@each()
+def test_a_fit_from_python_predicts_the_same_in_r(case, from_r):
+    fit = case.fit()
+
+    same(from_r[case.id]["fitted_in_python"], case.numbers(fit, NEW))
+    assert from_r[case.id]["python_summary"] == str(fit.summary())
+
+
+@each()
+def test_a_fit_from_r_predicts_the_same_in_python(case, from_r, folder):
+    fit = dg.load(folder / f"{case.id}-r.diglot")
+
+    same(case.numbers(fit, NEW), from_r[case.id]["fitted_in_r"])
+    assert str(fit.summary()) == from_r[case.id]["r_summary"]
+
+
+@each()
+def test_one_call_and_one_seed_give_one_model_in_both(case, from_r):
+    # Each language computes poly() itself, so the columns differ in their last bits, which iteration magnifies.
+    same(from_r[case.id]["fitted_in_r"], case.numbers(case.fit(), NEW), tolerance=1e-8)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_r_has_python_s_options_and_defaults(name, from_r):
+    in_r = next(from_r[case.id]["defaults"] for case in CASES if case.name == name)
+    in_python = {
+        option.name: None if option.default is option.empty else option.default
+        for option in inspect.signature(getattr(dg, name)).parameters.values()
+    }
+    del in_r["subset"], in_r["na.action"], in_python["na_action"]
+
+    def plain(defaults):
+        return {option: np.ravel(value).tolist() for option, value in defaults.items()}
+
+    assert plain(in_r) == plain(in_python)
