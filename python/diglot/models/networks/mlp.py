@@ -18,7 +18,7 @@ from .layers import Activation, Architecture, Examples
 
 _MOST_WEIGHTS, _MOST_UNITS, _MOST_LAYERS = 20_000_000, 100_000, 100
 _MOST_BATCH_CELLS = 1 << 27
-_LBFGS_ROWS = 2000
+_LBFGS_ROWS, _LBFGS_WEIGHTS = 2000, 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class Network(Model):
     hidden: the number of units in each hidden layer. With no layers this is linear or logistic regression.
     activation: "relu", "tanh" or "logistic", for the hidden units.
     decay: the weight decay. By default 0.25 for classes, and for numbers the root of the number of columns.
-    solver: "lbfgs", "adam", or "auto" for L-BFGS up to 2,000 rows and Adam beyond.
+    solver: "lbfgs", "adam", or "auto" for L-BFGS up to 2,000 rows and 200,000 weights, and Adam beyond.
     step: Adam's step. By default 0.001.
     batch_size: the rows in each of Adam's updates. By default 200.
     max_iter: the most epochs, or steps of L-BFGS. By default 1000.
@@ -64,8 +64,9 @@ class Network(Model):
     def check(self) -> None:
         if len(self.hidden) > _MOST_LAYERS:
             raise DiglotError(f"`hidden` has {len(self.hidden):,} layers, but the limit is {_MOST_LAYERS}.")
-        for units in self.hidden:
-            require_range("hidden", units, at_least=1, at_most=_MOST_UNITS)
+        require_range("hidden", min(self.hidden, default=1), at_least=1)
+        if sum(self.hidden) > _MOST_UNITS:
+            raise DiglotError(f"`hidden` has {sum(self.hidden):,} units, but the limit is {_MOST_UNITS:,}.")
         for name in ("batch_size", "max_iter", "patience"):
             require_range(name, getattr(self, name), at_least=1, below=2**31)
         require_range("decay", self.decay, at_least=0)
@@ -73,7 +74,9 @@ class Network(Model):
         require_range("step", self.step, above=0)
         require_range("validation_fraction", self.validation_fraction, above=0, below=1)
         if self.solver == "lbfgs" and (self.step or self.batch_size):
-            raise DiglotError('`step` and `batch_size` belong to `solver` "adam". Choose that, or leave them out.')
+            raise DiglotError(
+                '`step` and `batch_size` belong to `solver` "adam". Choose that, or leave them out.'
+            )
 
     def solve(self, data: Data) -> NetworkFit:
         from ..losses import best_constant
@@ -87,12 +90,13 @@ class Network(Model):
         y_center, y_scale = scaling.y_center, scaling.y_scale
         weights = np.ones(len(data)) if data.weights is None else data.weights.copy()
         classes = len(data.schema.classes or ())
-        examples = Examples(architecture, scaling.apply(data.X), (data.y - y_center) / y_scale, weights, classes)
+        examples = Examples(
+            architecture, scaling.apply(data.X), (data.y - y_center) / y_scale, weights, classes
+        )
         start = architecture.initial(best_constant(examples.y, classes, weights), random)
         held_out = self._held_out(data, random)
         rows = np.flatnonzero(~held_out), np.flatnonzero(held_out)
-        wants_adam = bool(self.step or self.batch_size) or len(data) > _LBFGS_ROWS
-        solver = ("adam" if wants_adam else "lbfgs") if self.solver == "auto" else self.solver
+        solver = self._solver(len(data), len(start))
         decay = (0.25 if classes else data.X.shape[1] ** 0.5) if self.decay is None else self.decay
         with workers(), Progress("Training epochs") as progress:
             course = Course(examples, *rows, decay, self.tol, self.patience, progress, start)
@@ -122,10 +126,16 @@ class Network(Model):
             converged=converged,
         )
 
+    def _solver(self, rows: int, weights: int) -> Literal["adam", "lbfgs"]:
+        if self.solver != "auto":
+            return self.solver
+        small = rows <= _LBFGS_ROWS and weights <= _LBFGS_WEIGHTS
+        return "lbfgs" if small and not (self.step or self.batch_size) else "adam"
+
     def _check_size(self, architecture: Architecture, rows: int) -> None:
         if (count := sum(architecture.counts)) > _MOST_WEIGHTS:
             raise DiglotError(
-                f"This network has {count:,} weights, but the limit is {_MOST_WEIGHTS:,}. Make `hidden` smaller."
+                f"This network has {count:,} weights, but the limit is {_MOST_WEIGHTS:,}. Reduce `hidden`."
             )
         if min(self.batch_size or 1, rows) > (most := _MOST_BATCH_CELLS // sum(architecture.sizes)):
             raise DiglotError(f"`batch_size` is {self.batch_size:,}, but this network has room for {most:,}.")
@@ -137,7 +147,7 @@ class Network(Model):
         held_out = hold_out(strata, self.validation_fraction, random)
         if held_out.all() or not held_out.any():
             raise DiglotError(
-                f"A `validation_fraction` of {self.validation_fraction:g} holds out {held_out.sum():,} of the "
-                f"{counted(len(data), 'row')}. Change it, or leave out `patience`."
+                f"A `validation_fraction` of {self.validation_fraction:g} holds out {held_out.sum():,} of "
+                f"the {counted(len(data), 'row')}. Change it, or leave out `patience`."
             )
         return held_out

@@ -9,6 +9,7 @@ whole rows are far quicker to gather.
 import math
 
 import numpy as np
+import scipy.linalg  # noqa: F401 (np.dot in a kernel uses scipy's BLAS: load it before limiting its threads)
 
 from ...numeric.arrays import Indices, Matrix, Vector
 from ...numeric.compiled import kernel
@@ -101,7 +102,7 @@ def backward(
         at += sizes[layer]
     at *= count
     above, curvatures = _matrix(slopes, at, len(scores), count), np.empty((len(scores), count))
-    loss = differentiate(scores, truth, classes, shares, held_out, above, curvatures, np.intp(0), count)[0]
+    loss = differentiate(scores, truth, classes, shares, held_out, above, curvatures, 0, count)[0]
     if len(descent) == 0:
         return loss
     if classes == 0:  # `differentiate` gives the slope of half the squared error
@@ -115,7 +116,9 @@ def backward(
             np.dot(above, _matrix(values, 0, count, width + 1), own)
         else:
             np.dot(above, _matrix(values, at, width + 1, count).T, own)
-            np.dot(_matrix(parameters, used, units, width + 1).T, above, _matrix(slopes, at, width + 1, count))
+            np.dot(
+                _matrix(parameters, used, units, width + 1).T, above, _matrix(slopes, at, width + 1, count)
+            )
             _chain(activation, values[at : at + width * count], slopes[at : at + width * count])
             above = _matrix(slopes, at, width, count)
     return loss
@@ -123,9 +126,9 @@ def backward(
 
 @kernel(fastmath={"contract"})
 def adam_step(
-    parameters: Vector, descents: Matrix, count: int, state: Matrix, step: float, start: int, stop: int
+    parameters: Vector, descents: Matrix, share: float, state: Matrix, step: float, start: int, stop: int
 ) -> None:
-    """Move a range of the parameters, given negative gradients that sum to that of `count` rows.
+    """Move a range of the parameters, given negative gradients whose sum times `share` is the loss's.
 
     `state` holds each parameter's mean gradient, mean squared gradient, and rate of decay.
     """
@@ -135,7 +138,6 @@ def adam_step(
         other = descents[shard, start:stop]
         for i in range(len(part)):
             descent[i] += other[i]
-    share = 1 / count
     for i in range(len(part)):
         slope = decays[i] * part[i] - share * descent[i]
         mean = _MOMENTUM * means[i] + (1 - _MOMENTUM) * slope

@@ -1,0 +1,1 @@
+"""Neural networks: the perceptron, and the multilayer perceptron."""

@@ -1,0 +1,157 @@
+"""A fitted multilayer perceptron."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from ...messages import DiglotError, counted
+from ...numeric.arrays import Matrix, Vector
+from ...numeric.threads import parallel, serial_blas
+from ...output.figure import GREY, Figure, Layer, Line, Panel, Rule
+from ...output.report import Report, facts, grid
+from ...output.values import Named, Table
+from ..base import Fit
+from ..data import Data, Schema
+from ..gaussian.classifier import posteriors
+from .layers import Activation, Architecture
+
+
+def architecture_for(schema: Schema, hidden: tuple[int, ...], activation: Activation) -> Architecture:
+    """Two classes need only one output: the log odds of the second."""
+    classes = len(schema.classes or ())
+    return Architecture((len(schema.columns), *hidden, classes if classes > 2 else 1), activation)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkFit(Fit):
+    hidden: tuple[int, ...]
+    activation: Activation
+    parameters: Vector  # as Architecture.layers reads them: for standardised columns, to the response's units
+    center: Vector  # (p,)
+    scale: Vector  # (p,)
+    decay: float
+    solver: Literal["adam", "lbfgs"]
+    costs: Vector  # by epoch
+    validation_losses: Vector  # by epoch; empty without early stopping
+    converged: bool
+
+    title = "Neural network"
+    exposed = ("layers", "n_weights", "history", "epochs", "decay", "solver", "converged")
+
+    def validate(self) -> None:
+        width = (len(self.schema.columns),)
+        if not (
+            min(self.architecture.sizes) > 0
+            and self.parameters.shape == (self.n_weights,)
+            and self.center.shape == self.scale.shape == width
+            and self.costs.shape == (self.costs.size or 1,)
+            and self.validation_losses.shape in ((0,), self.costs.shape)
+        ):
+            raise DiglotError("Its weights do not match its layers and columns.")
+
+    @cached_property
+    def architecture(self) -> Architecture:
+        return architecture_for(self.schema, self.hidden, self.activation)
+
+    @property
+    def n_weights(self) -> int:
+        return sum(self.architecture.counts)
+
+    @property
+    def epochs(self) -> int:
+        """The epoch whose weights were kept."""
+        return int(self.validation_losses.argmin()) + 1 if self.validation_losses.size else len(self.costs)
+
+    @property
+    def history(self) -> Table:
+        validation = {"validation": self.validation_losses} if self.validation_losses.size else {}
+        return Table({"epoch": np.arange(1, len(self.costs) + 1), "cost": self.costs, **validation})
+
+    @property
+    def layers(self) -> dict[str, Named]:
+        """Biases and weights in the data's units, with a row for each input and a column for each unit."""
+        classes, layers, inputs = self.schema.classes, {}, self.schema.columns
+        for number, layer in enumerate(self.architecture.layers(self.parameters), 1):
+            weights, biases = layer[:, :-1], layer[:, -1]
+            if number == 1:
+                weights = weights / self.scale
+                biases = biases - weights @ self.center
+            if number <= len(self.hidden):
+                name, units = f"hidden{number}", tuple(f"h{number}.{i + 1}" for i in range(len(layer)))
+            else:
+                name, units = "output", classes.names[-len(layer) :] if classes else (self.schema.response,)
+            layers[name] = Named(np.vstack([biases, weights.T]), ("(Bias)", *inputs), units)
+            inputs = units
+        return layers
+
+    def _scores(self, data: Data) -> Matrix:
+        """(outputs, rows)"""
+        from . import passes  # noqa: F401 (loads the BLAS whose threads are about to be limited)
+
+        parameters = np.require(self.parameters, np.float64, ["C", "A", "W"])
+
+        def of_rows(rows: slice) -> Matrix:
+            X = np.subtract(data.X[rows], self.center, order="C")
+            X /= self.scale
+            return self.architecture.scores(parameters, X)
+
+        with serial_blas:
+            return np.hstack(parallel(of_rows, self.architecture.tasks(len(data))))
+
+    def regress(self, data: Data) -> Vector:
+        return self._scores(data)[0]
+
+    def decisions(self, data: Data) -> Matrix:
+        """Log probabilities, up to a constant for each row."""
+        scores = self._scores(data)
+        return (scores if len(scores) > 1 else np.vstack([-scores, scores]) / 2).T
+
+    def probabilities(self, data: Data) -> Matrix:
+        return posteriors(self.decisions(data).T)
+
+    def describe(self) -> Report:
+        shape = "-".join(map(str, self.architecture.sizes))
+        method = "Adam" if self.solver == "adam" else "L-BFGS"
+        ending = "" if self.converged else ", stopped by `max_iter`"
+        lines = {
+            "layers": f"{shape}, with {counted(self.n_weights, 'weight')}"
+            + f" and {self.activation} units" * bool(self.hidden),
+            "training": f"{counted(len(self.costs), 'epoch')} of {method}{ending}",
+            "decay": f"{self.decay:.4g}",
+            "cost": f"{self.costs[self.epochs - 1]:.4g}",
+        }
+        if self.validation_losses.size:
+            lines["validation_loss"] = (
+                f"{self.validation_losses.min():.4g} at epoch {self.epochs:,}, the one kept"
+            )
+        return Report([facts(**lines)])
+
+    def summary(self) -> Report:
+        layers = self.layers
+        table = Table(
+            {
+                "units": np.array(self.architecture.sizes[1:]),
+                "weights": np.array(self.architecture.counts),
+                "largest": np.array([np.abs(layer.values[1:]).max() for layer in layers.values()]),
+            },
+            list(layers),
+        )
+        values = {name: getattr(self, name) for name in self.exposed}
+        return Report([*self.describe().blocks, grid("Layers:", table)], values)
+
+    def figure(
+        self,
+        data: Data,
+        features: tuple[str, ...] | None = None,
+        which: Literal["predictions", "cost"] = "predictions",
+    ) -> Figure:
+        if which == "predictions":
+            return super().figure(data, features)
+        epochs = np.arange(1.0, len(self.costs) + 1)
+        layers: list[Layer] = [Line(epochs, self.costs, label="training cost")]
+        if self.validation_losses.size:
+            layers.append(Line(epochs, self.validation_losses, colour=1, label="validation loss"))
+            layers.append(Rule("x", self.epochs, colour=GREY, label="epoch kept"))
+        return Figure([Panel(layers, "Epoch", "Cost", log_y=True)])

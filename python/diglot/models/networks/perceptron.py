@@ -1,0 +1,142 @@
+"""Rosenblatt's perceptron, and its averaged form."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ...messages import DiglotError, Progress, counted, warn
+from ...numeric.arrays import Indices, Matrix
+from ...numeric.threads import spans
+from ...output.figure import Figure, Line, Panel
+from ...output.report import Report, facts, grid
+from ...output.values import Named
+from ..base import Fit, Model
+from ..data import Data
+from ..linear.predictor import linear_part
+from ..options import require_range
+from ..scaling import choose_scaling
+
+_PIECE_WORK = 1 << 26  # multiplications between chances to interrupt
+
+
+@dataclass(frozen=True, kw_only=True)
+class PerceptronFit(Fit):
+    coefficients: Matrix  # (1 + p, classes) in the data's units. Of two classes, the first's are zero.
+    mistakes: Indices  # in each epoch
+
+    title = "Perceptron"
+    exposed = ("coef", "mistakes", "converged")
+
+    def validate(self) -> None:
+        shape = (len(self.schema.columns) + 1, len(self.classes))
+        if self.coefficients.shape != shape or self.mistakes.ndim != 1 or not self.mistakes.size:
+            raise DiglotError("Its coefficients do not match its columns and classes.")
+
+    @property
+    def coef(self) -> Named:
+        """Of two classes, one vector whose score is positive for the second. Of more, a row for each."""
+        names = ("(Intercept)", *self.schema.columns)
+        if len(self.classes) == 2:
+            return Named(self.coefficients[:, 1], names)
+        return Named(self.coefficients.T, self.classes.names, names)
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.mistakes[-1] == 0)
+
+    def decisions(self, data: Data) -> Matrix:
+        scores = data.by_block(lambda block: linear_part(block.X, self.coefficients))
+        if len(self.classes) == 2:
+            scores[:, 0] = -scores[:, 1]
+        return scores
+
+    def classify(self, data: Data) -> Indices:
+        return self.decisions(data).argmax(axis=1)
+
+    def describe(self) -> Report:
+        side = f" (positive for `{self.classes.names[1]}`)" if len(self.classes) == 2 else ""
+        history = f"{self.mistakes.sum():,} in all, and {self.mistakes[-1]:,} in the last epoch"
+        return Report(
+            [grid(f"Coefficients{side}:", self.coef), facts(epochs=len(self.mistakes), mistakes=history)],
+            {name: getattr(self, name) for name in self.exposed},
+        )
+
+    def figure(
+        self,
+        data: Data,
+        features: tuple[str, ...] | None = None,
+        which: Literal["regions", "mistakes"] = "regions",
+    ) -> Figure:
+        if which == "regions":
+            return super().figure(data, features)
+        line = Line(np.arange(1.0, len(self.mistakes) + 1), self.mistakes.astype(np.float64))
+        return Figure([Panel([line], "Epoch", "Mistakes")])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Perceptron(Model):
+    """A linear classifier that learns from its mistakes, one row at a time, until an epoch has none.
+
+    The weights start at zero. A mistaken row is added to the weights of its true class, and taken from
+    those of the class that scored highest.
+
+    averaged: whether to predict with the average of the weights over all visits to rows. That is much
+        steadier where no line separates the classes.
+    max_iter: the most epochs. By default 1000, or 20 when `averaged`.
+    shuffle: whether each epoch takes the rows in a new random order.
+    standardize: whether to learn on centred and scaled columns. Coefficients are in the data's units.
+    seed: fixes the shuffling.
+    """
+
+    averaged: bool = False
+    max_iter: int | None = None
+    shuffle: bool = True
+    standardize: bool = True
+    seed: int | None = None
+
+    tasks = ("classification",)
+
+    def check(self) -> None:
+        require_range("max_iter", self.max_iter, at_least=1)
+
+    @property
+    def needs_seed(self) -> bool:
+        return self.shuffle and self.seed is None
+
+    def solve(self, data: Data) -> PerceptronFit:
+        scaling = choose_scaling(data, self.standardize)
+        coef, mistakes = self._learn(scaling.apply(data.X), data.y, len(data.schema.classes or ()))
+        if not np.abs(coef).max() < 1e150:
+            raise DiglotError("The perceptron's scores overflow. Use larger units, or `standardize`.")
+        if mistakes[-1] and not self.averaged:
+            warn(
+                f"The perceptron still made {counted(mistakes[-1], 'mistake')} in the last of "
+                f"{counted(len(mistakes), 'epoch')}, so no line may separate the classes, and the last "
+                "weights may be poor ones. Turn on `averaged`, or raise `max_iter`."
+            )
+        slopes = coef[:, 1:] / scaling.scale
+        coefficients = np.vstack([coef[:, 0] - slopes @ scaling.center, slopes.T])
+        return PerceptronFit(schema=data.schema, coefficients=coefficients, mistakes=np.array(mistakes))
+
+    def _learn(self, X: Matrix, y: Indices, classes: int) -> tuple[Matrix, list[int]]:
+        from .mistakes import correct_mistakes
+
+        coef, lagged = np.zeros((2, classes, X.shape[1] + 1))
+        y, order, random = y.astype(np.intp), np.arange(len(X)), np.random.default_rng(self.seed)
+        pieces = spans(len(X), _PIECE_WORK // (coef.size + 50) + 1)
+        epochs = self.max_iter or (20 if self.averaged else 1000)
+        mistakes: list[int] = []
+        with Progress("Perceptron epochs", epochs) as progress:
+            while len(mistakes) < epochs and 0 not in mistakes[-1:]:
+                if self.shuffle:
+                    random.shuffle(order)
+                seen = len(mistakes) * len(X)
+                mistakes.append(
+                    sum(
+                        correct_mistakes(X, y, order[part], seen + part.start, coef, lagged)
+                        for part in pieces
+                    )
+                )
+                progress.advance()
+        return coef - lagged / (len(mistakes) * len(X)) if self.averaged else coef, mistakes
