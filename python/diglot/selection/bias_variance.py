@@ -1,0 +1,97 @@
+"""The bias-variance decomposition, from each row's predictions by the bootstrap fits that did not see it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..messages import DiglotError
+from ..models.options import checked_option, require_range
+from ..numeric.arrays import Array, Matrix, Vector
+from ..output.figure import Bars, Figure, Panel
+from ..output.report import Report
+from ..output.report import grid as printed
+from ..output.values import Table
+from .findings import Findings, curve, heading, option_axis
+from .folds import Split, row_values, seed_or_new
+from .grids import Grid, make_grid
+from .outcomes import observed
+from .study import Job, Study
+
+
+def bias_variance(study: Study, grid: Any, resamples: Any, truth: Any, seed: Any) -> Findings:
+    seed, resamples, n = seed_or_new(seed), checked_option("resamples", resamples, int), len(study.data)
+    require_range("resamples", resamples, at_least=2, at_most=100_000)
+    candidates = Grid((), [study.model]) if grid is None else make_grid(study, grid, seed)
+    if truth is not None and study.classes is not None:
+        raise DiglotError("`truth` is the noise-free response of a regression, but this fit is a classifier.")
+    truth = None if truth is None else row_values("truth", truth, n, study.dropped)
+    whole = observed(study.data, study.data.y)
+    # By candidate and row: the votes for each class, or the number, sum and sum of squares of the errors.
+    totals = np.zeros((len(candidates.models), n, len(study.classes or ()) or 3))
+    for trial in study.run(
+        Job(study.name, candidates.candidates()), _bootstraps(n, resamples, seed), resamples
+    ):
+        for own, outcomes in zip(totals, trial.held_out, strict=True):
+            rows, known = trial.rows[outcomes.known], outcomes.complete()
+            if study.classes is None:
+                own[rows] += np.vander(known.predicted - known.truth, 3, increasing=True)
+            else:
+                own[rows, known.predicted] += 1
+    parts = [_decomposed(own, whole.truth, whole.weights, study.classes is None, truth) for own in totals]
+    columns = {name: np.array([part[name] for part in parts]) for name in parts[0]}
+    table = Table({**candidates.columns(), **columns})
+    title = heading("Bias and variance", study, f"{resamples:,} bootstrap resamples", seed)
+    values = {"table": table, "seed": seed, **(parts[0] if grid is None else {})}
+    return Findings(Report([title, printed("", table)], values), _figure(candidates, columns))
+
+
+def _bootstraps(rows: int, count: int, seed: int) -> Iterator[Split]:
+    random = np.random.default_rng(seed)
+    for number in range(1, count + 1):
+        drawn = np.bincount(random.integers(rows, size=rows), minlength=rows)
+        yield Split(f"resample {number:,}", np.flatnonzero(drawn == 0), np.repeat(np.arange(rows), drawn))
+
+
+def _decomposed(
+    totals: Matrix, y: Array, weights: Vector, numeric: bool, truth: Vector | None
+) -> dict[str, float]:
+    seen = ((totals[:, 0] if numeric else totals.sum(axis=1)) >= 2) & (weights > 0)
+    if not seen.any():
+        raise DiglotError("No row was left out of two resamples. Raise `resamples`.")
+    if numeric:
+        by_row = _of_squared_error(totals[seen], None if truth is None else (truth - y)[seen])
+    else:
+        by_row = _of_error_rate(totals[seen], y[seen])
+    return {name: float(np.average(values, weights=weights[seen])) for name, values in by_row.items()}
+
+
+def _of_squared_error(totals: Matrix, ideal_error: Vector | None) -> dict[str, Vector]:
+    """The variance has divisor m - 1, so that few resamples do not pass some of it off as bias."""
+    count, mean, square = totals[:, 0], *(totals[:, 1:] / totals[:, :1]).T
+    variance = np.maximum(square - mean**2, 0) * count / (count - 1)
+    if ideal_error is None:
+        return {"mse": square, "bias2_and_noise": square - variance, "variance": variance}
+    bias2 = (mean - ideal_error) ** 2 - variance / count
+    return {"mse": square, "bias2": bias2, "variance": variance, "noise": ideal_error**2}
+
+
+def _of_error_rate(votes: Matrix, y: Array) -> dict[str, Vector]:
+    """Domingos (2000): bias is the commonest prediction's error, and variance is departure from it."""
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    error, bias = 1 - shares[np.arange(len(y)), y], 1.0 * (shares.argmax(axis=1) != y)
+    variance = 1 - shares.max(axis=1)
+    return {"error_rate": error, "bias_and_noise": bias, "variance": variance, "net_variance": error - bias}
+
+
+def _figure(candidates: Grid, columns: dict[str, Vector]) -> Figure:
+    if len(candidates.names) != 1:
+        names = [
+            f"{candidates.describe(i)} {name}".strip()
+            for i in range(len(candidates.models))
+            for name in columns
+        ]
+        return Figure([Panel([Bars(names, np.column_stack([*columns.values()]).ravel())])])
+    x, axis = option_axis(candidates)
+    layers = [layer for k, (name, y) in enumerate(columns.items()) for layer in curve(x, y, k, name)]
+    return Figure([Panel(layers, y_label="Error", **axis)])

@@ -1,0 +1,33 @@
+test_that("metrics of numbers are R's", {
+  fit <- lm(mpg ~ wt, mtcars, weights = gear)
+
+  expect_equal(dg_r_squared(mtcars$mpg, fitted(fit), weights = mtcars$gear), summary(fit)$r.squared)
+  expect_equal(dg_rmse(mtcars$mpg, fitted(fit)), sqrt(mean(residuals(fit)^2)))
+  expect_equal(dg_mse(1:2, cbind(c(3, 2))), 2)
+  expect_warning(expect_equal(dg_mae(c(1L, NA), c(4, 5)), 3), "1 row", class = "diglot_warning")
+})
+
+test_that("metrics of classes are R's", {
+  fit <- glm(vs ~ wt, binomial, mtcars)
+  chance <- fitted(fit)
+  truth <- mtcars$vs == 1
+  counts <- table(truth = truth, predicted = chance > 0.5)
+  wins <- wilcox.test(chance[truth], chance[!truth], exact = FALSE)$statistic[[1]]
+
+  expect_equal(dg_confusion_matrix(truth, chance > 0.5), counts)
+  expect_equal(dg_precision(truth, chance > 0.5), prop.table(counts, 2)[2, 2])
+  expect_equal(dg_recall(truth, chance > 0.5, positive = FALSE), prop.table(counts, 1)[1, 1])
+  expect_equal(dg_f1(truth, chance > 0.5), 2 * counts[2, 2] / (sum(counts[2, ]) + sum(counts[, 2])))
+  expect_equal(dg_accuracy(truth, chance > 0.5), 1 - dg_error_rate(mtcars$vs, round(chance)))
+  expect_equal(dg_log_loss(mtcars$vs, chance), deviance(fit) / 64)
+  expect_equal(dg_auc(truth, predict(fit)), wins / prod(table(truth)))
+  expect_equal(dg_roc(truth, chance)$table$threshold, c(Inf, sort(unique(unname(chance)), TRUE)))
+})
+
+test_that("labels and columns are matched by name", {
+  chances <- cbind(b = c(0.8, 0.1), a = c(0.2, 0.9))
+
+  expect_equal(dg_log_loss(c("b", "a"), chances), -mean(log(c(0.8, 0.9))))
+  expect_equal(dg_error_rate(factor(c("a", "b"), c("b", "a")), c("a", "a")), 0.5)
+  expect_error(dg_rmse(iris$Species, 1:150), "holds labels", class = "diglot_error")
+})
