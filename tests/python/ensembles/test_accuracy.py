@@ -65,7 +65,11 @@ def test_out_of_bag_error_and_importance_agree_with_ranger(r):
     boston = r.data("Boston", "MASS")
     fit = dg.forest("medv ~ .", boston, importance="permutation", n_trees=1000, seed=1)
 
-    for kind, ours in (("impurity", fit.importance), ("permutation", fit.permutation_importance)):
+    # Between ranger's own seeds these move by up to 8% and 2% of the largest, and its error by 2%.
+    for kind, ours, share in (
+        ("impurity", fit.importance, 0.1),
+        ("permutation", fit.permutation_importance, 0.05),
+    ):
         theirs = r(
             "ranger::ranger(medv ~ ., d, 1000, importance = kind, seed = 1, num.threads = 1)"
             "[c('variable.importance', 'prediction.error')]",
@@ -73,8 +77,7 @@ def test_out_of_bag_error_and_importance_agree_with_ranger(r):
             kind=kind,
         )
         expected = theirs["variable.importance"]
-        # Between ranger's own seeds, these move by about 2% of the largest importance, and of the error.
-        np.testing.assert_allclose(ours[expected.index], expected, atol=0.05 * expected.max())
+        np.testing.assert_allclose(ours[expected.index], expected, atol=share * expected.max())
         assert fit.oob_error == pytest.approx(theirs["prediction.error"], rel=0.05)
 
 
