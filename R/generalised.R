@@ -69,7 +69,7 @@ predict.dg_glm <- function(object, newdata = NULL, type = NULL, se.fit = FALSE, 
 family.dg_glm <- function(object, ...) {
   given <- engine_attribute(object, "distribution")
   link <- if (is.character(given$link)) stats::make.link(given$link) else stats::power(given$link)
-  arguments <- c(list(link = link), if (given$name == "quasi") list(variance = given$variance))
+  arguments <- c(list(link = quote(link)), if (given$name == "quasi") list(variance = given$variance))
   do.call(getExportedValue("stats", given$name), arguments)
 }
 

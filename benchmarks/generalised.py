@@ -1,8 +1,8 @@
 """Generalised linear models
 
-Columns are correlated and in unequal units. diglot's times include standard errors, and its Python peers' do not.
-Peers run at tolerances that bring their coefficients within 1e-6 of the largest. scikit-learn-intelex is absent: its
-LogisticRegression cannot be constructed under scikit-learn 1.10.
+Columns are correlated and in unequal units. diglot's times include standard errors, and its Python peers' do
+not. Peers run at tolerances that bring their coefficients within 1e-6 of the largest. scikit-learn-intelex is
+absent: its LogisticRegression cannot be constructed under scikit-learn 1.10.
 """
 
 import numpy as np

@@ -1,7 +1,7 @@
 """Ridge, Bayesian and locally weighted regression
 
-Each ridge race chooses among the same 100 penalties. RidgeCV and diglot's "loo" both use exact leave-one-out error;
-cv.glmnet uses ten folds, so it need only predict much the same.
+Each ridge race chooses among the same 100 penalties. RidgeCV and diglot's "loo" both use exact leave-one-out
+error; cv.glmnet uses ten folds, so it need only predict much the same.
 """
 
 import numpy as np

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from ..numeric.arrays import Array, Indices
+from ..numeric.arrays import Indices
 from .data import Data, Schema, Source, Statistic
 
 
@@ -53,7 +54,7 @@ def thinned(data: Source, stride: int) -> Data:
 
     parts = data.reduce(of_block, list.__add__)
 
-    def joined(name: str) -> Array:
+    def joined(name: str) -> Any:
         values = [getattr(part, name) for part in parts]
         return values[0] if values[0] is None else np.concatenate(values)
 

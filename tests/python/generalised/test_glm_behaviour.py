@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import nnls
 
 import diglot as dg
 from diglot.models.data import Data, Schema
@@ -99,6 +101,20 @@ def test_an_optimum_on_the_boundary_is_named(y, family, link):
     with pytest.warns(dg.DiglotWarning, match="on the boundary"):
         fit = dg.glm(np.arange(8.0), y, family=family, link=link)
     assert "on the boundary" in repr(fit)
+
+
+@given(st.integers(0, 2**32))
+def test_a_fit_held_by_the_boundary_is_the_constrained_optimum(seed):
+    random = np.random.default_rng(seed)
+    A = np.column_stack([np.ones(40), random.normal(size=(40, 2))])
+    y = random.poisson(np.exp(A[:, 1]))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The fit is on the boundary")
+        means = dg.glm(A[:, 1:], y, family="poisson", link="identity").fitted()
+    # At the optimum, the score is cancelled by pushes away from zero on the rows that are there.
+    score, held = (y / means - 1) @ A, A[means < 1e-5]
+    assert means.min() > 0
+    assert nnls(np.column_stack([held.T, np.zeros(3)]), -score)[1] < 1e-4
 
 
 def test_the_iteration_limit_is_named(frame):

@@ -128,7 +128,8 @@ def test_residuals_and_influence_agree(pair):
     fit, ask = pair
     types = ["deviance", "pearson", "working", "response"]
     expected = ask(
-        "cbind(sapply(types, residuals, object = m), rstandard(m), rstudent(m), hatvalues(m), cooks.distance(m))",
+        """cbind(sapply(types, residuals, object = m),
+                 rstandard(m), rstudent(m), hatvalues(m), cooks.distance(m))""",
         types=types,
     )
     ours = [fit.residuals(type) for type in [*types, "standardized", "studentized"]]

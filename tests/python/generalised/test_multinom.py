@@ -29,7 +29,8 @@ def test_agrees_with_nnet(r, formula, data, weights):
     fit = dg.multinom(formula, data, weights=weights)
     expected = r(
         f"""m <- nnet::multinom({formula}, d, weights = {weights or "NULL"}, {TIGHT})
-            list(fitted(m), coef(m), summary(m)$standard.errors, vcov(m), c(deviance(m), AIC(m)), residuals(m))""",
+            list(fitted(m), coef(m), summary(m)$standard.errors, vcov(m),
+                 c(deviance(m), AIC(m)), residuals(m))""",
         d=data,
     )
 

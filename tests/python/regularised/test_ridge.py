@@ -92,6 +92,12 @@ def test_the_default_path_brackets_the_best_penalty(cars):
     assert fit.path["df"].iloc[0] > 9.99 and fit.path["df"].iloc[-1] < 0.01
 
 
+@pytest.mark.parametrize("model", ["ridge", "bayes_lm", "lwr"])
+def test_defaults_follow_an_exact_plane_in_any_units(problem, model):
+    X, _, _ = problem(0, 50, 4)
+    assert_allclose(getattr(dg, model)(X * 1e-200, X.sum(axis=1)).fitted(), X.sum(axis=1), rtol=1e-8)
+
+
 def test_gcv_does_not_choose_to_interpolate_noise(r, problem):
     X, _, _ = problem(0, 30, 35)
     y, penalties = np.random.default_rng(1).normal(size=30), np.geomspace(1e-6, 1e4, 21)

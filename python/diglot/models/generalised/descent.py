@@ -20,7 +20,8 @@ from ..linear.model import Linear
 from ..linear.stochastic import CURVES, Sweeps, by_rows
 from ..views import mapped
 from .families import Family
-from .scoring import Maximum, Scoring, kept_part, level_start, score_of
+from .maximum import Maximum, kept_part, level_start
+from .scoring import Scoring, score_of
 from .survey import Survey
 
 MOST_STEPS = 10_000
@@ -92,7 +93,7 @@ def _stochastic(options: Linear, cost: _Cost, theta: Vector, floor: float) -> tu
     sweeps = Sweeps(options, data, np.arange(len(theta)), cost.centre, cost.scale)
     if not (sweeps.corrected or (family.canonical and family.link in CURVES)):
         raise DiglotError(
-            'With a `step` or `schedule`, "sgd" follows the rule theta += step (y - h) x, which holds for the '
+            'With a `step` or `schedule`, "sgd" follows theta += step (y - h) x, which holds for the '
             "gaussian, binomial and poisson families with their own links. Leave those options out."
         )
     value, gradient = cost.value_and_gradient(theta)

@@ -146,7 +146,7 @@ class Misfit:
         """Whether every mean is one that the family can have."""
         if self.family.variance == "constant":
             return True
-        return self.mean.min(initial=1) > 0 and (not self.family.binomial or self.rest.min(initial=1) > 0)
+        return bool((self.mean > 0).all() and (not self.family.binomial or (self.rest > 0).all()))
 
     def precisions(self) -> Vector:
         return self._weighted(1 / self.family.rule.at(self.mean, self.rest))
@@ -166,10 +166,9 @@ class Misfit:
     def working_weights(self) -> Vector:
         return self.precisions() * self.slope * self.slope
 
-    def working(self, floor: float = 0) -> Data:
-        """The least-squares problem that gives Fisher scoring's step. No weight is under `floor` of the top."""
-        weights, y = self.working_weights(), self.gap / self.slope
-        if floor:
-            raised = np.maximum(weights, floor * weights.max(initial=0))
-            weights, y = raised, y * (weights / raised)
-        return Data(self.data.schema, self.data.X, y, weights)
+    def working(self, weights: Vector | None = None) -> Data:
+        """The least-squares problem for Fisher scoring's step, or for a step with other curvatures."""
+        own, y = self.working_weights(), self.gap / self.slope
+        if weights is None:
+            return Data(self.data.schema, self.data.X, y, own)
+        return Data(self.data.schema, self.data.X, y * (own / weights), weights)

@@ -20,8 +20,8 @@ from . import tables
 from .criteria import LikelihoodFit, critical_z
 from .families import Family, Misfit
 from .links import Curve, link_of
+from .maximum import usable_rows
 from .nested import deviance_with, profile_limits
-from .scoring import usable_rows
 from .survey import Survey, survey
 
 Residual = Literal["deviance", "pearson", "working", "response", "standardized", "studentized"]
@@ -83,7 +83,7 @@ class GeneralisedFit(LikelihoodFit):
 
     @property
     def sigma(self) -> float:
-        return math.sqrt(self.deviance / self.df_residual) if self.df_residual else math.nan
+        return math.sqrt(self.dispersion)
 
     @property
     def parameters(self) -> int:

@@ -14,14 +14,14 @@ from ..linear.least_squares import Solution
 from ..linear.model import Linear
 from ..linear.predictor import Estimates, estimates, warn_of_aliasing
 from ..options import require_range
+from .edges import EDGE_NOTE, touches_edge
 from .families import DEFAULTS, Family, FamilyName, VarianceName
 from .fit import GeneralisedFit
 from .links import NAMED_POWERS, LinkName
+from .maximum import maximum, usable_rows
 from .nested import null_deviance
 from .newton import separation_note
-from .scoring import maximum, usable_rows
 from .survey import survey
-from .tables import EDGE_NOTE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,13 +130,12 @@ class Generalised(Model):
         ascent, kept = best.ascent, best.columns.kept
         warn_of_aliasing(schema, best.columns)
         separated = tuple(schema.coefficients[column] for column in kept[ascent.unbounded])
-        at_edge = best.likelihood.touches_edge(ascent.coef, found.mean)
+        at_edge = touches_edge(best.likelihood, ascent.coef, found.mean)
         if separated:
             warn(separation_note(schema.response, separated))
         if at_edge:
             warn(EDGE_NOTE)
-        else:
-            ascent.warn_if_unfinished()
+        ascent.warn_if_unfinished()
         if found.rows == len(kept) and family.estimates_dispersion:
             warn(f"The fit has as many coefficients as rows ({found.rows:,}), so it has no standard errors.")
         coef, last, descent = ascent.coef, ascent.last, ascent.descent
@@ -161,9 +160,7 @@ class Generalised(Model):
 
     def _start(self, schema: Schema) -> Vector | None:
         if self.start is not None and len(self.start) != len(schema.coefficients):
-            raise DiglotError(
-                f"`start` needs a value for each of {listed(schema.coefficients)}, but has {len(self.start):,}."
-            )
+            raise DiglotError(f"`start` needs a value for each of {listed(schema.coefficients)}.")
         return None if self.start is None else np.array(self.start)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import compress
+from operator import add
 from typing import ClassVar
 
 import numpy as np
@@ -56,7 +57,7 @@ class Multinomial(Model):
                 f"With {K:,} classes and {q:,} columns there are {(K - 1) * q:,} coefficients, and softmax "
                 f"regression takes from 1 to {MOST_COEFFICIENTS:,}. Change the columns, or use lda or mlp."
             )
-        totals = data.reduce(lambda block: np.bincount(block.y, block.weights, K), np.add)
+        totals = data.reduce(lambda block: np.bincount(block.y, block.weights, K), add)
         if not totals.all():
             absent = listed(
                 name for name, total in zip(schema.classes.names, totals, strict=True) if not total

@@ -104,7 +104,7 @@ class MultinomialFit(LikelihoodFit):
 
     def _report(self, *between: Grid) -> list[str | Grid]:
         return [
-            f"Modelling the log odds of each class of `{self.schema.response}` against `{self.classes.names[0]}`",
+            f"Log odds of each class of `{self.schema.response}` against `{self.classes.names[0]}`",
             grid("Coefficients:", self.coef, 7),
             *between,
             f"Residual Deviance: {format_number(self.deviance)}\nAIC: {format_number(self.aic)}",

@@ -14,7 +14,8 @@ from ..data import Data, Source
 from ..linear.predictor import Estimates, linear_part
 from ..views import narrowed
 from .families import Family
-from .scoring import Scoring, maximum
+from .maximum import maximum
+from .scoring import Scoring
 from .survey import Survey
 
 

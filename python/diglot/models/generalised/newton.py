@@ -127,7 +127,7 @@ class Ascent:
 
 
 def transposed_part(X: Matrix, values: Array, intercept: bool) -> Array:
-    """values [1, X], or values X: from slopes in each row's linear predictor to slopes in the coefficients."""
+    """values [1, X], or values X: from slopes in the linear predictor to slopes in the coefficients."""
     products = values @ X
     return np.concatenate([values.sum(axis=-1, keepdims=True), products], axis=-1) if intercept else products
 
@@ -147,6 +147,7 @@ def sample_of(data: Source, rows: int, coefficients: int) -> Data | None:
     return thinned(data, stride) if stride >= 4 and coefficients else None
 
 
+@np.errstate(all="ignore")  # a trial point may be anywhere
 def maximise(
     likelihood: Likelihood, starts: list[Vector], sample: Data | None, tol: float, max_iter: int
 ) -> Ascent | None:

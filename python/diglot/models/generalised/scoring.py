@@ -2,22 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...messages import DiglotError
-from ...numeric.arrays import EPSILON, Matrix, Vector
+from ...numeric.arrays import EPSILON, Vector
 from ..data import Data, Source, Statistic
-from ..linear.least_squares import Solution, least_squares
+from ..linear.least_squares import least_squares
 from ..linear.predictor import linear_part
-from ..views import mapped, narrowed
 from .families import Family, Misfit
-from .newton import Ascent, Escape, Likelihood, Point, maximise, sample_of, transposed_part
-from .survey import Survey
-
-RANK_TOL = 1e-11  # R's for glm, which keeps columns that lm drops
+from .newton import Escape, Likelihood, Point, transposed_part
 
 
 class _Rejected(Exception):
@@ -32,7 +27,7 @@ class _Linearised:
     family: Family
     coef: Vector
     ceiling: float
-    floor: float
+    linearise: Callable[[Misfit], Data]
 
     def __post_init__(self) -> None:
         self.schema = self.source.schema
@@ -40,12 +35,12 @@ class _Linearised:
     def reduce(
         self, statistic: Callable[[Data], Statistic], merge: Callable[[Statistic, Statistic], Statistic]
     ) -> Statistic:
-        family, coef, floor = self.family, self.coef, self.floor
+        family, coef, linearise = self.family, self.coef, self.linearise
 
         def of_block(block: Data) -> tuple[Statistic, float, float]:
             with np.errstate(all="ignore"):
                 misfit = family.at(block, coef)
-                working = misfit.working(floor)
+                working = linearise(misfit)
                 return statistic(working), misfit.deviance(), (working.weights * working.y) @ working.y
 
         result, self.deviance, self.pearson = self.source.reduce(
@@ -56,7 +51,7 @@ class _Linearised:
         return result
 
     def stream(self) -> Iterator[Data]:
-        return (self.family.at(block, self.coef).working() for block in self.source.stream())
+        return (self.linearise(self.family.at(block, self.coef)) for block in self.source.stream())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +68,10 @@ class Scoring(Likelihood):
         edges = (0, 1) if self.family.variance == "constant" else self.family.rule.edges
         return not np.isfinite(self.family.eta(np.array(edges, dtype=np.float64))).all()
 
+    @staticmethod
+    def linearise(misfit: Misfit) -> Data:
+        return misfit.working()
+
     def total(self, coef: Vector, measure: Callable[[Misfit], Vector]) -> Vector:
         """One pass: the sum over blocks of a measure of their misfit."""
         family = self.family
@@ -84,9 +83,8 @@ class Scoring(Likelihood):
         return self.data.reduce(of_block, np.add)
 
     def at(self, coef: Vector, ceiling: float = math.inf) -> Point | None:
-        # Separation can take all the weight from a direction. A little, put back, lets the others go on.
-        for floor in (0, 1e-18):
-            problem = _Linearised(self.data, self.family, coef, ceiling, floor)
+        for linearise in (self.linearise, _floored):
+            problem = _Linearised(self.data, self.family, coef, ceiling, linearise)
             try:
                 step = least_squares(problem, 100 * EPSILON, refine=False)
             except (_Rejected, DiglotError):  # the latter if the weights overflow or vanish
@@ -124,93 +122,13 @@ class Scoring(Likelihood):
             return escape.part <= 1e-5 * self.unit and point.size**2 <= 1e-3 * self.unit
         return super().separates(point, escape)
 
-    def touches_edge(self, coef: Vector, mean: float) -> bool:
-        """Whether a fitted mean is at the end of its range, as a link like "identity" can take it."""
-        edges = np.array(self.family.rule.edges, dtype=np.float64)
-        edges = edges[np.isfinite(self.family.eta(edges))]
 
-        def measure(misfit: Misfit) -> Vector:
-            return (np.abs(misfit.mean[:, None] - edges) < 1e-7 * np.abs(mean - edges) + 1e-12).sum(axis=0)
-
-        return len(edges) > 0 and bool(self.total(coef, measure).any())
+def _floored(misfit: Misfit) -> Data:
+    """Separation can take all the weight from a direction. A little, put back, lets the others go on."""
+    weights = misfit.working_weights()
+    return misfit.working(np.maximum(weights, 1e-18 * weights.max(initial=0)))
 
 
 def score_of(misfit: Misfit) -> Vector:
     scores = misfit.scores() if misfit.in_range else np.full(len(misfit.eta), np.nan)
     return transposed_part(misfit.data.X, scores, misfit.data.schema.intercept)
-
-
-def usable_rows(data: Source, family: Family, found: Survey) -> Source:
-    """With y as numbers, and without the rows of weight zero, whose means need not be in range."""
-
-    def change(block: Data) -> Data:
-        block = family.numbers(block)
-        return block if found.rows == found.given else block.take(block.weights != 0)
-
-    return mapped(data, change)
-
-
-@dataclass(frozen=True)
-class Maximum:
-    columns: Solution  # the first step, which settles the aliasing
-    likelihood: Scoring  # on the columns that it kept
-    ascent: Ascent
-
-
-def maximum(
-    data: Source,
-    family: Family,
-    found: Survey,
-    start: Vector | None = None,
-    tol: float = 1e-7,
-    max_iter: int = 100,
-) -> Maximum:
-    """The fit to `usable_rows`. Without a valid `start` it begins, as R does, from means near y."""
-    sample = sample_of(data, found.rows, len(data.schema.coefficients))
-    columns = None if sample is None else _first_step(sample, family, found)
-    if columns is None or len(columns.aliased):
-        columns = _first_step(data, family, found)
-        data, sample = narrowed(data, columns.kept), sample and narrowed(sample, columns.kept)
-    unit = min(found.deviance or math.inf, found.weight) / found.rows
-    likelihood = Scoring(data=data, rows=found.rows, unit=unit, family=family)
-    starts = [columns.coef[columns.kept], level_start(likelihood, found)]
-    if start is not None:
-        starts.insert(0, kept_part(columns, start))
-    ascent = maximise(likelihood, starts, sample, tol, max_iter)
-    if ascent is None:
-        raise DiglotError(
-            f'No coefficients were found for which the link "{family.link_name}" gives every row a mean that '
-            f"the {family.name} family can have. Give some as `start`, or choose another link."
-        )
-    return Maximum(columns, likelihood, ascent)
-
-
-def kept_part(columns: Solution, coef: Vector) -> Vector:
-    """The coefficients of the kept columns that give the same linear predictor."""
-    return columns.inverse @ (columns.factor @ coef) if len(columns.aliased) else coef
-
-
-def level_start(likelihood: Scoring, found: Survey) -> Vector:
-    """Coefficients that give every row the mean response, if there is an intercept and no offset."""
-    coef = np.zeros(len(likelihood.data.schema.coefficients))
-    coef[: likelihood.data.schema.intercept] = likelihood.family.eta(np.array([found.mean]))
-    return coef
-
-
-def _first_step(data: Source, family: Family, found: Survey) -> Solution:
-    return least_squares(mapped(data, partial(_near_response, family, found.mean)), RANK_TOL, refine=False)
-
-
-def _near_response(family: Family, overall: float, block: Data) -> Data:
-    means: Matrix = block.y + 0.1 * (family.variance == "mu")
-    if family.binomial:
-        trials = 1 if block.weights is None else block.weights
-        means = (trials * block.y + 0.5) / (trials + 1)
-    eta = family.eta(means)
-    if family.link != "identity":  # a response that the link cannot take starts from one that it can
-        spare = family.eta(np.array([overall, 0.5]))
-        taken = np.isfinite(eta) & ((means > 0) | (family.link == "inverse"))
-        eta = np.where(taken, eta, spare[np.isfinite(spare)][0])
-    with np.errstate(all="ignore"):
-        working = Misfit(family, block, eta).working()
-    return replace(working, y=working.y + eta, offset=block.offset)

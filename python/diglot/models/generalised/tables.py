@@ -11,16 +11,13 @@ from ...output.numbers import format_number, format_numbers
 from ...output.report import Report
 from ...output.values import Anova, Named
 from ..linear import tables as linear
+from .edges import EDGE_NOTE
 from .newton import separation_note
 
 if TYPE_CHECKING:
     from .fit import GeneralisedFit
 
 Test = Literal["Chisq", "LRT", "F"]
-EDGE_NOTE = (
-    "The fit is on the boundary: some fitted means are at the end of the family's range, so the standard "
-    "errors and tests do not hold. A link that cannot reach it, such as the family's own, avoids this."
-)
 
 
 def _family_note(fit: "GeneralisedFit") -> str:

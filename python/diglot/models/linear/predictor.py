@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Estimates:
     def validate(self, schema: Schema) -> None:
         q, rank = len(schema.coefficients), len(self.kept)
         shapes = self.coef.shape, self.kept.shape, self.root.shape, self.aliasing.shape
-        in_order = (np.diff(self.kept, prepend=-1, append=q) > 0).all()
+        in_order = all(a < b for a, b in pairwise([-1, *self.kept.tolist(), q]))
         if shapes != ((q,), (rank,), (q, rank), (rank, q - rank)) or not in_order:
             raise DiglotError("Its coefficients do not match its columns.")
 

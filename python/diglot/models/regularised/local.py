@@ -9,7 +9,8 @@ import numpy as np
 from ...messages import DiglotError, Progress, counted, listed, warn
 from ...numeric.arrays import Matrix, Vector
 from ...output.figure import Figure
-from ...output.report import Report, facts, grid
+from ...output.numbers import format_number
+from ...output.report import Grid, Report, grid
 from ...output.values import Named, PerRow
 from ..base import Fit, Model, Task
 from ..data import Data
@@ -62,13 +63,14 @@ class LocalFit(Fit):
         return PerRow(data.y - self.regress(data))
 
     def describe(self) -> Report:
-        chosen = "" if self.loo_error is None else ", chosen by leave-one-out cross-validation"
-        error = {} if self.loo_error is None else {"its_mean_squared_error": self.loo_error}
-        kind = f"Local {'linear fits' if self.degree else 'means'} with Gaussian weights"
-        blocks = [kind, grid(f"Bandwidth{chosen}:", self.bandwidth), facts(**error)]
-        return Report(
-            [block for block in blocks if block], {name: getattr(self, name) for name in self.exposed}
-        )
+        blocks: list[str | Grid] = [
+            f"Local {'linear fits' if self.degree else 'means'} with Gaussian weights",
+            grid("Bandwidth:", self.bandwidth),
+        ]
+        if self.loo_error is not None:
+            error = format_number(self.loo_error, 4)
+            blocks.append(f"Chosen by leave-one-out cross-validation, with a mean squared error of {error}.")
+        return Report(blocks, {name: getattr(self, name) for name in self.exposed})
 
     def figure(self, data: Data, features: tuple[str, ...] | None = None) -> Figure:
         from .plots import curve_figure
@@ -123,7 +125,8 @@ class LocallyWeighted(Model):
         """Halve the bandwidth until the error has clearly turned, and then look closer about the best."""
         if len(rows) < 3:
             raise DiglotError(f"A `bandwidth` cannot be chosen from {counted(len(rows), 'row')}. Give one.")
-        deviations = np.where(np.ptp(rows.X, axis=0) > 0, rows.X.std(axis=0), 1)
+        ranges = np.ptp(rows.X, axis=0)  # dividing by these keeps the squares from overflowing
+        deviations = np.where(ranges > 0, (rows.X / (ranges + (ranges == 0))).std(axis=0) * ranges, 1)
         ordered = np.lexsort([rows.y, *rows.X.T])  # so that the order of the rows has no say
         trials = ordered[np.linspace(0, len(rows) - 1, min(len(rows), TRIAL_ROWS)).round().astype(np.intp)]
         errors: dict[float, float] = {}

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from ...messages import DiglotError, counted, warn
+from ...messages import DiglotError, warn
 from ...numeric.arrays import Matrix, Vector
 from ...numeric.threads import spans
 from ...output.figure import Figure
@@ -108,7 +109,7 @@ class RidgeFit(Fit):
             note += (
                 f", the best of {len(self.penalties):,} by {CRITERIA['gcv' if self.loo is None else 'loo']}"
             )
-        df = f"Effective degrees of freedom: {format_number(self.df, 4)} for {counted(len(self.scale), 'column')}"
+        df = f"Effective degrees of freedom: {format_number(self.df, 4)} of {len(self.scale):,}"
         return Report([grid("Coefficients:", self.coef), f"{note}\n{df}"])
 
     def summary(self) -> Report:
@@ -133,7 +134,7 @@ class RidgeFit(Fit):
 
 @dataclass(frozen=True, kw_only=True)
 class Ridge(Model):
-    """Ridge regression, as R's `MASS::lm.ridge`: minimise sum(weight (y - a - x'b)^2) + penalty sum((s b)^2).
+    """Ridge regression, as `MASS::lm.ridge`: minimise sum(weight (y - a - x'b)^2) + penalty sum((s b)^2).
 
     penalty: One value, zero or more; or several to choose among. By default, 100 that span the data's scale.
     criterion: What chooses: "gcv" (generalised cross-validation) or "loo" (exact leave-one-out error).
@@ -166,7 +167,7 @@ class Ridge(Model):
         penalties = found.grid() if self.penalty is None else np.array(self.penalty, dtype=float, ndmin=1)
         loo = None
         if self.criterion == "loo":
-            squares, weight = data.reduce(partial(_left_out, found, penalties), np.add).T
+            squares, weight = data.reduce(partial(_left_out, found, penalties), add).T
             loo = squares / weight
         total = found.least_rss + float(found.effects @ found.effects)
         fit = RidgeFit(

@@ -25,7 +25,7 @@ TRUSTED_PIVOT, ALIASED_PIVOT = 1e-6, 1e-12  # as shares of the column's sum of s
 class Smoother:
     def __init__(self, X: Matrix, y: Vector, weights: Vector | None, widths: Vector, degree: int) -> None:
         self.origin, self.widths, self.degree = X[0], widths, degree
-        self.axis = int((X.std(axis=0) / widths).argmax())
+        self.axis = int((X / widths).std(axis=0).argmax())
         self.order = X[:, self.axis].argsort(kind="stable")
         self.Z = np.ascontiguousarray(((X[self.order] - self.origin) / widths).T)  # (p, n), in bandwidths
         self.y = y[self.order]

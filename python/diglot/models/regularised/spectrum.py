@@ -72,7 +72,10 @@ class Spectrum:
     def grid(self) -> Vector:
         """From a penalty whose effect is far below the standard errors to one that leaves next to nothing."""
         squares = self.axes.squares if self.axes.squares.size else np.ones(1)
-        least = max(squares.min(), 1e-12 * squares.max()) / (1000 + 10 * self.rows)
+        share, explained = 1 / (1000 + 10 * self.rows), float(self.effects @ self.effects)
+        if explained and self.rows > len(squares) + self.intercept:  # a closer fit wants less shrinkage
+            share *= np.clip(self.least_rss / explained, 1e-8, 1)
+        least = max(squares.min(), 1e-12 * squares.max()) * share
         return np.geomspace(least, 1000 * squares.max(), GRID_SIZE)
 
 
@@ -94,6 +97,8 @@ def spectrum(data: Source, standardize: bool) -> Spectrum:
         lengths = np.sqrt(np.einsum("ij,ij->j", rotated, rotated))
     if not np.isfinite(lengths).all():
         raise DiglotError("The sums of squares overflow. Rescale the response or the largest columns.")
+    tiny = lengths < 1e-140  # their squares underflow
+    lengths[tiny] = np.hypot.reduce(rotated[:, tiny], axis=0, initial=0)
     varies = lengths[:-1] > 100 * EPSILON * np.abs(centre[:-1]) * math.sqrt(weight)
     scale = np.where(varies & standardize, lengths[:-1] / math.sqrt(weight), 1)
     directions, squares, effects, rss = _decomposed(rotated[:, :-1] * (varies / scale), rotated[:, -1])
@@ -111,7 +116,8 @@ def _reflected_rows(data: Data) -> tuple[Vector | None, Matrix, int, float]:
 
     One Householder reflection takes out the intercept, and with it a row, so that the rest are independent.
     """
-    data = data if data.unweighted_rows() is None else data.take(data.weights != 0)
+    if (unweighted := data.unweighted_rows()) is not None:
+        data = data.take(~unweighted)
     weights = np.ones(len(data)) if data.weights is None else data.weights
     rows, means = np.column_stack([data.X, target(data)]), None
     if data.schema.intercept:
@@ -137,7 +143,7 @@ def _decomposed(Z: Matrix, y: Vector) -> tuple[Matrix, Vector, Vector, float]:
         left, directions = Z @ scaled, vectors
     else:
         left, lengths, right = np.linalg.svd(Z, full_matrices=False)
-        kept = lengths > EPSILON * max(Z.shape) * lengths.max(initial=0)
+        kept = lengths > max(EPSILON * max(Z.shape) * lengths.max(initial=0), 1e-140)
         left, directions, squares = left[:, kept], right[kept].T, lengths[kept] ** 2
     effects = y @ left
     rest = y - left @ effects
