@@ -46,7 +46,7 @@ def contest(case, X, y, new, targets, **options):
         "cKDTree": lambda: y[cKDTree(X).query(new, K, workers=-1)[1]].mean(axis=1),
         "faiss": lambda: y[faiss.knn(new.astype(np.float32), X.astype(np.float32), K)[1]].mean(axis=1),
         "scikit-learn-intelex": lambda: IntelRegressor(K).fit(X, y).predict(new),
-        "scikit-learn": lambda: KNeighborsRegressor(K, n_jobs=-1, **options).fit(X, y).predict(new),
+        "scikit-learn": lambda: KNeighborsRegressor(K, n_jobs=-1 if len(new) > 1000 else None, **options).fit(X, y).predict(new),
     }
     return race(
         f"{case}, {len(X):,} × {X.shape[1]}, {len(new):,} queries",

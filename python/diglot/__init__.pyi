@@ -50,7 +50,11 @@ from .api.theory import hoeffding_bound as hoeffding_bound
 from .api.theory import hoeffding_sample_size as hoeffding_sample_size
 from .api.theory import vc_bound as vc_bound
 from .api.theory import vc_sample_size as vc_sample_size
+from .api.tidy import augment as augment
+from .api.tidy import glance as glance
+from .api.tidy import tidy as tidy
 from .api.trees import tree as tree
+from .distributed.parquet import dataset as dataset
 from .messages import DiglotError as DiglotError
 from .messages import DiglotWarning as DiglotWarning
 from .rbridge.parity import parity as parity

@@ -104,6 +104,12 @@ class Fit(ABC):
 
         return default_figure(self, data, features)
 
+    def augment(self, data: Data, training: bool = False, options: dict[str, Any] | None = None) -> PerRow:
+        """broom's columns for each row. `options` go to `predict`; `training` adds measures of influence."""
+        from .tidy import row_table
+
+        return row_table(self, data, training, options or {})
+
     # A model supplies the ones it can. They see at least one row, and NaN only if it keeps missing values.
 
     def regress(self, data: Data) -> Vector:

@@ -84,6 +84,17 @@ def workers() -> Iterator[ThreadPoolExecutor]:
             _pool.reset(token)
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For a task of another scheduler, which keeps the cores busy itself."""
+    token = _in_task.set(True)
+    try:
+        with serial_blas:
+            yield
+    finally:
+        _in_task.reset(token)
+
+
 def checkpoint() -> None:
     """Call between the pieces of a long item. It ends the item once another has failed, or at Ctrl-C."""
     if (abandoned := _abandoned.get()) is not None and abandoned.is_set():

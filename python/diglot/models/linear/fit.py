@@ -198,6 +198,11 @@ class LinearFit(Fit):
         with np.errstate(divide="ignore", invalid="ignore"):
             return PerRow(scaled**2 * leverage / ((1 - leverage) * self.rank), omitted=data.unweighted_rows())
 
+    def row_scores(self, data: Data) -> PerRow:
+        """The slope of each row's log-likelihood in its linear predictor, for robust covariances."""
+        weighted = (data.y - self.estimates.predict(data)) * (1 if data.weights is None else data.weights)
+        return PerRow(weighted / self.dispersion)
+
     def describe(self) -> Report:
         return tables.describe(self)
 

@@ -78,7 +78,7 @@ def residual_panels(
     root, reach = np.sqrt(np.abs(scaled)), 1.1 * float(np.abs(scaled).max()) or 1.0
 
     def points(x: Vector, y: Vector) -> Points:
-        return Points(x[shown], y[shown], marker="ring")
+        return Points(x[shown], y[shown], "ring", 1.0 if n <= 600 else 0.5)
 
     return {
         "residuals": Panel(
@@ -116,12 +116,18 @@ def _shown(scaled: Vector, leverage: Vector) -> Indices:
 
 
 def _trend(x: Vector, y: Vector) -> Line:
-    """Means of y over overlapping windows of x."""
-    order = x.argsort()
-    width = max(len(x) // 3, 1)
-    starts = np.unique(np.linspace(0, len(x) - width, 12).astype(np.intp))
-    x_means, y_means = (np.array([v[order[s : s + width]].mean() for s in starts]) for v in (x, y))
-    return Line(x_means, y_means, colour=1)
+    """Local lines, each through the nearest two thirds of the rows with tricube weights, as in lowess."""
+    every = len(x) // MOST_POINTS + 1
+    x, y = x[::every], y[::every]
+    places = np.unique(np.quantile(x, np.linspace(0, 1, 41)))
+    gaps = (x - places[:, None]) / (np.ptp(x) or 1)
+    reach = 1.001 * np.quantile(np.abs(gaps), 2 / 3, axis=1, keepdims=True) + 1e-12
+    weights = (1 - np.abs(gaps / reach) ** 3).clip(0) ** 3
+    weights /= weights.sum(axis=1, keepdims=True)
+    centres = (weights * gaps).sum(axis=1)
+    gaps -= centres[:, None]
+    slopes = (weights * gaps * y).sum(axis=1) / ((weights * gaps**2).sum(axis=1) + 1e-12)
+    return Line(places, (weights * y).sum(axis=1) - slopes * centres, colour=1)
 
 
 def _cooks_contour(leverage: Vector, rank: int, reach: float) -> list[Layer]:
