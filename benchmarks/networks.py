@@ -1,8 +1,8 @@
 """Neural networks
 
-Each side trains the same network in float64 for the same number of epochs, with Adam and batches of 200, and must
-end with about the same training error. diglot's time includes standardising. With 784 inputs nearly all the time
-goes on matrix products, which both sides give to the same BLAS.
+Each side trains the same network in float64 for the same number of epochs, with Adam and batches of 200,
+and must end with about the same training error. diglot's time includes standardising. With 784 inputs nearly
+all the time goes on matrix products, which both sides give to the same BLAS.
 """
 
 import warnings

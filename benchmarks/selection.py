@@ -1,8 +1,8 @@
 """Model selection
 
 Each side scores the same candidates on the same five folds and refits the best, and the scores must agree.
-GridSearchCV runs both on one core and on all of them. Its trees prune on impurity by a different rule, so there
-only the best scores are compared.
+GridSearchCV runs both on one core and on all of them. Its trees prune on impurity by a different rule, so
+there only the best scores are compared.
 """
 
 import numpy as np

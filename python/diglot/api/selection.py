@@ -74,7 +74,8 @@ def tune(
 
     The result has fit, best (its options), score, std_error, table, folds and seed.
 
-    grid: a dict of options and the values to try, in every combination; or a list of such dicts.
+    grid: a dict of options and the values to try, in every combination; a list of such dicts; or a
+        pandas data frame with a row for each candidate.
     rule: "best" takes the best score of the first metric, and "1se" the simplest candidate within one
         standard error of it.
 

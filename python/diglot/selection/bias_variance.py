@@ -16,7 +16,7 @@ from .findings import Findings, curve, heading, option_axis
 from .folds import Split, row_values, seed_or_new
 from .grids import Grid, make_grid
 from .outcomes import observed
-from .study import Job, Study
+from .study import Job, Study, Trial
 
 
 def bias_variance(study: Study, grid: Any, resamples: Any, truth: Any, seed: Any) -> Findings:
@@ -29,15 +29,16 @@ def bias_variance(study: Study, grid: Any, resamples: Any, truth: Any, seed: Any
     whole = observed(study.data, study.data.y)
     # By candidate and row: the votes for each class, or the number, sum and sum of squares of the errors.
     totals = np.zeros((len(candidates.models), n, len(study.classes or ()) or 3))
-    for trial in study.run(
-        Job(study.name, candidates.candidates()), _bootstraps(n, resamples, seed), resamples
-    ):
+
+    def use(trial: Trial) -> None:
         for own, outcomes in zip(totals, trial.held_out, strict=True):
             rows, known = trial.rows[outcomes.known], outcomes.complete()
             if study.classes is None:
                 own[rows] += np.vander(known.predicted - known.truth, 3, increasing=True)
             else:
                 own[rows, known.predicted] += 1
+
+    study.run(Job(study.name, candidates.candidates()), _bootstraps(n, resamples, seed), resamples, use)
     parts = [_decomposed(own, whole.truth, whole.weights, study.classes is None, truth) for own in totals]
     columns = {name: np.array([part[name] for part in parts]) for name in parts[0]}
     table = Table({**candidates.columns(), **columns})

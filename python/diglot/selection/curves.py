@@ -18,7 +18,7 @@ from .findings import Findings, band, curve, heading, option_axis
 from .folds import Split, make_folds, response_strata, seed_or_new
 from .grids import make_grid
 from .metrics import Metric, choose_metrics
-from .study import Job, Study
+from .study import Job, Study, Trial
 
 
 def validation_curve(
@@ -33,9 +33,12 @@ def validation_curve(
     plan = make_folds(study.data, study.dropped, folds, stratify, groups, seed)
     job = Job(study.name, candidates.candidates(), chosen.scores, training_too=True)
     training, held_out = Tally([chosen]), Tally([chosen])
-    for trial in study.run(job, plan.splits(), plan.count):
+
+    def use(trial: Trial) -> None:
         training.add(trial.training)
         held_out.add(trial.held_out)
+
+    study.run(job, plan.splits(), plan.count, use)
     title = heading("Validation curve", study, plan.title, plan.seed)
     return _findings(title, plan.seed, candidates.columns(), training, held_out, *option_axis(candidates))
 
@@ -58,12 +61,15 @@ def learning_curve(
 
     job = Job(study.name, [("", study.model)], chosen.scores, training_too=True)
     training, held_out, trials = Tally([chosen]), Tally([chosen]), []
-    for trial in study.run(job, splits(), plan.count * len(counts)):
+
+    def use(trial: Trial) -> None:
         trials.append(trial)
         if len(trials) == len(counts):
             training.add(each.training[0] for each in trials)
             held_out.add(each.held_out[0] for each in trials)
             trials.clear()
+
+    study.run(job, splits(), plan.count * len(counts), use)
     title, x = heading("Learning curve", study, plan.title, seed), np.array(counts)
     return _findings(title, seed, {"rows": x}, training, held_out, x * 1.0, {"x_label": "Training rows"})
 

@@ -10,7 +10,7 @@ from ..numeric.arrays import Array, Matrix
 from .folds import Folds
 from .metrics import Metric
 from .outcomes import Outcomes, in_row_order
-from .study import Job, Study
+from .study import Job, Study, Trial
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,12 @@ def cross_validate(
         by_candidate = study.leave_one_out(job)
         return require_defined(_row_by_row(by_candidate, metrics), metrics), by_candidate[0], None
     tally, splits, first = Tally(metrics), folds.splits(), []
-    for trial in study.run(job, splits, folds.count):
+
+    def use(trial: Trial) -> None:
         tally.add(trial.held_out)
         first.append(trial.held_out[0])
+
+    study.run(job, splits, folds.count, use)
     outcomes = in_row_order(first, [split.held_out for split in splits])
     return require_defined(tally.estimates(), metrics), outcomes, np.array(tally.scores)[:, 0]
 

@@ -92,7 +92,7 @@ def response_strata(data: Data, stratify: Any) -> Array:
 def make_folds(data: Data, dropped: Mask | None, folds: Any, stratify: Any, groups: Any, seed: Any) -> Folds:
     """`folds` is their number, "loo", or the fold of each row."""
     rows, strata, seed = len(data), response_strata(data, stratify), seed_or_new(seed)
-    if isinstance(folds, Labels) or np.ndim(folds):
+    if isinstance(folds, Labels) or (np.iterable(folds) and not isinstance(folds, str)):
         if groups is not None or stratify:
             raise DiglotError("`folds` gives each row its fold, so leave out `groups` and `stratify`.")
         of_row = np.unique(row_values("folds", folds, rows, dropped), return_inverse=True)[1]

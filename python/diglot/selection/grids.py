@@ -82,6 +82,8 @@ class Grid:
 
 def make_grid(study: Study, given: Any, seed: int) -> Grid:
     """Every combination of some options' values; or of each of several such sets, in turn."""
+    if hasattr(given, "iloc") and given.ndim == 2:  # a pandas data frame, with a row for each candidate
+        given = given.to_dict("records")
     parts = given if isinstance(given, list | tuple) else [given]
     if not all(isinstance(part, Mapping) for part in parts):
         raise DiglotError("`grid` must name some options, and give the values to try for each.")

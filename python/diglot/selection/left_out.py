@@ -16,18 +16,31 @@ from ..numeric.arrays import Matrix, Vector
 from ..numeric.moments import Moments, moments
 from ..numeric.threads import serial_blas, spans
 from .outcomes import Outcomes, Scores, observed
+from .paths import groups, one_search
+
+# From one of the groups that `paths.groups` makes, each model's outcomes.
+Shortcut = Callable[[Sequence[Any], Data, Scores], list[Outcomes] | None]
 
 _LEAST_ROOM = 1e-4  # dividing by a smaller 1 - leverage would cost digits
 _MOST_CORRECTIONS = 30
 
 
 def shortcut(name: str, models: Sequence[Any], data: Data, scores: Scores) -> list[Outcomes] | None:
-    found = []
-    for model in models:
-        if name not in SHORTCUTS or (outcomes := SHORTCUTS[name](model, data, scores)) is None:
+    found: dict[int, Outcomes] = {}
+    for members in groups(name, models):
+        group = [models[index] for index in members]
+        if name not in SHORTCUTS or (outcomes := SHORTCUTS[name](group, data, scores)) is None:
             return None
-        found.append(outcomes)
-    return found
+        found.update(zip(members, outcomes, strict=True))
+    return [found[index] for index in range(len(models))]
+
+
+def _singly(of_one: Callable[[Any, Data, Scores], Outcomes | None]) -> Shortcut:
+    def of_group(models: Sequence[Any], data: Data, scores: Scores) -> list[Outcomes] | None:
+        found = [each for model in models if (each := of_one(model, data, scores)) is not None]
+        return found if len(found) == len(models) else None
+
+    return of_group
 
 
 def _by_leverage(model: Any, data: Data, scores: Scores) -> Outcomes | None:
@@ -51,14 +64,10 @@ def _by_downdated_gaussians(model: Any, data: Data, scores: Scores) -> Outcomes 
     return observed(data, predicted, posteriors if scores else None)
 
 
-def _by_other_neighbours(model: Any, data: Data, scores: Scores) -> Outcomes | None:
-    if model.standardize or (model.metric == "mahalanobis" and model.covariance is None):
+def _by_other_neighbours(models: Sequence[Any], data: Data, scores: Scores) -> list[Outcomes] | None:
+    if models[0].standardize or (models[0].metric == "mahalanobis" and models[0].covariance is None):
         return None  # the distance itself is learned from the rows
-    fit = model.solve(data)
-    predicted = fit.leave_one_out(data).value
-    if data.schema.classes is None:
-        return observed(data, predicted)
-    return observed(data, predicted.codes, fit.leave_one_out(data, "prob").value.values if scores else None)
+    return one_search(models, data, leave_out=True)(data, scores)
 
 
 def _by_downdated_ridge(model: Any, data: Data, scores: Scores) -> Outcomes | None:
@@ -105,10 +114,10 @@ def _ridge_errors(whole: Moments, inverse: Matrix, model: Any, rows: Data) -> Ve
     return np.where(unsettled, np.nan, stretch[:, 0] * (y - np.einsum("ij,ij->i", x, slopes)))
 
 
-SHORTCUTS: dict[str, Callable[[Any, Data, Scores], Outcomes | None]] = {
-    "lm": _by_leverage,
-    "ridge": _by_downdated_ridge,
-    "lda": _by_downdated_gaussians,
-    "qda": _by_downdated_gaussians,
+SHORTCUTS: dict[str, Shortcut] = {
+    "lm": _singly(_by_leverage),
+    "ridge": _singly(_by_downdated_ridge),
+    "lda": _singly(_by_downdated_gaussians),
+    "qda": _singly(_by_downdated_gaussians),
     "knn": _by_other_neighbours,
 }

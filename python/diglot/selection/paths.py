@@ -65,22 +65,24 @@ def _one_decomposition(models: Sequence[Any], training: Data) -> Predictor:
     return predictor
 
 
-def _one_search(models: Sequence[Any], training: Data) -> Predictor:
-    return partial(for_each_k, max(models, key=lambda model: model.k).solve(training), models)
+def one_search(models: Sequence[Any], training: Data, leave_out: bool = False) -> Predictor:
+    fit = max(models, key=lambda model: model.k or 0).solve(training)
+    search = partial(fit.for_each_k, ks=tuple(model.k or fit.k for model in models), leave_out=leave_out)
+    classes = fit.schema.classes
 
+    def predictor(data: Data, scores: Scores) -> list[Outcomes]:
+        predicted = fit.per_row(data, search, len(models), np.nan if classes is None else -1)
+        shares: Any = [None] * len(models)
+        if scores:
+            side_by_side = fit.per_row(data, partial(search, probabilities=True), len(models) * len(classes))
+            shares = np.split(side_by_side, len(models), axis=1)
+        return [observed(data, *each, classes) for each in zip(predicted.T, shares, strict=True)]
 
-def for_each_k(fit: Any, models: Sequence[Any], data: Data, scores: Scores) -> list[Outcomes]:
-    search, classes = partial(fit.for_each_k, ks=tuple(model.k for model in models)), fit.schema.classes
-    predicted = fit.per_row(data, search, len(models), np.nan if classes is None else -1)
-    shares: Any = [None] * len(models)
-    if scores:
-        side_by_side = fit.per_row(data, partial(search, probabilities=True), len(models) * len(classes))
-        shares = np.split(side_by_side, len(models), axis=1)
-    return [observed(data, *each, classes) for each in zip(predicted.T, shares, strict=True)]
+    return predictor
 
 
 PATHS: dict[str, tuple[str, Callable[[Sequence[Any], Data], Predictor]]] = {
-    "knn": ("k", _one_search),
+    "knn": ("k", one_search),
     "tree": ("cp", _one_tree),
     "boost": ("n_trees", _one_boost),
     "ridge": ("penalty", _one_decomposition),

@@ -123,8 +123,8 @@ class Study:
     def classes(self) -> Classes | None:
         return self.data.schema.classes
 
-    def run(self, job: Job, splits: Iterable[Split], total: int) -> Iterator[Trial]:
-        """A trial for each split, in order. The folds' warnings are given at the end, each kind once."""
+    def run(self, job: Job, splits: Iterable[Split], total: int, use: Callable[[Trial], None]) -> None:
+        """`use` each split's trial, in order. The folds' warnings are given at the end, each kind once."""
         counts: Counter[str] = Counter()
         examples: dict[str, str] = {}
         with Progress("Refitting", total) as progress:
@@ -133,7 +133,7 @@ class Study:
                 examples = kinds | examples
                 counts.update(kinds.keys())
                 progress.advance()
-                yield trial
+                use(trial)
         for kind, count in counts.most_common(_MOST_WARNINGS):
             warn(f"In {count:,} of {total:,} refits: {examples[kind]}")
 
@@ -149,7 +149,8 @@ class Study:
             if settled.all():
                 return quick
         splits = [Split(f"fold {row + 1:,}", rows[row : row + 1]) for row in rows[~settled]]
-        parts = [trial.held_out for trial in self.run(job, splits, total=len(rows))]
+        parts: list[list[Outcomes]] = []
+        self.run(job, splits, len(rows), lambda trial: parts.append(trial.held_out))
         if quick is not None:
             parts.append([outcomes.take(settled) for outcomes in quick])
         return [in_row_order(each, [rows[~settled], rows[settled]]) for each in zip(*parts, strict=True)]
@@ -176,8 +177,13 @@ class Study:
         if not (self.learns or notes):
             return Fold(split, self.data)
         with _blaming(split.name), collected_warnings():
-            first, second = self.encode(training, split.held_out)
-        return Fold(split, (self._conformed(first), self._conformed(second)), tuple(notes))
+            first, second = map(self._conformed, self.encode(training, split.held_out))
+        if self.classes is not None and (first.y < 0).any():
+            raise DiglotError(
+                f"The classes of `{first.schema.response}` depend on which rows are used, so the folds "
+                "cannot be compared. Make the response a column of the data first."
+            )
+        return Fold(split, (first, second), tuple(notes))
 
     def _conformed(self, data: Data) -> Data:
         return data.relabelled(replace(data.schema, classes=self.classes))

@@ -61,7 +61,7 @@ def cv(
         layers.append(figure.Points(np.arange(1, plan.count + 1, dtype=np.float64), by_fold[:, 0]))
     elif metrics[0].per_row is not None:
         losses = metrics[0].per_row(outcomes.complete()).astype(np.float64)
-        layers.append(figure.Points(np.flatnonzero(outcomes.known) + 1.0, losses))
+        layers.append(figure.Points(np.flatnonzero(outcomes.known).astype(np.float64) + 1, losses))
     report = Report([heading("Cross-validation", study, plan.title, plan.seed), printed("", table)], values)
     return Findings(report, figure.Figure([figure.Panel(layers, "Fold", names[0])]))
 

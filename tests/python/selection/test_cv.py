@@ -130,6 +130,11 @@ def test_a_fold_that_cannot_be_fitted_is_named(frame):
         dg.cv(dg.lda("two ~ a", frame), folds=frame.two)
 
 
+def test_classes_that_depend_on_the_rows_are_refused(frame):
+    with pytest.raises(dg.DiglotError, match="Make the response a column"):
+        dg.cv(dg.lda("cut(y, 2) ~ a", frame), seed=1)
+
+
 def test_a_metric_that_a_fold_lacks_is_left_out_of_the_mean(frame):
     folds = np.where(np.arange(90) < 2, 0, np.arange(90) % 2 + 1)
     frame.loc[["row0", "row1"], "two"] = "no"
@@ -236,6 +241,7 @@ def test_a_function_may_be_the_metric(frame):
         ({"folds": 1}, "from 2 to 90"),
         ({"folds": 91}, "from 2 to 90"),
         ({"folds": "ten"}, "must be a whole number"),
+        ({"folds": [[1], [2, 3]]}, "`folds`"),
         ({"folds": [1, 2]}, "needs one for each of 90"),
         ({"folds": np.ones(90)}, "same fold"),
         ({"folds": np.arange(90) % 2, "groups": "site"}, "leave out `groups`"),

@@ -64,6 +64,16 @@ def test_only_a_row_that_decides_its_own_fit_is_refitted(frame, refits, refitted
     )
 
 
+@pytest.mark.parametrize(("name", "grid"), [("knn", {"k": [6, 1, None]}), ("ridge", {"penalty": [9, 0]})])
+def test_tuning_leaves_one_out_without_refits(frame, refits, monkeypatch, name, grid):
+    fit = getattr(dg, name)("y ~ a + g", frame)
+    quick = dg.tune(fit, grid, "loo")
+    assert not refits
+    monkeypatch.setattr(left_out, "SHORTCUTS", {})
+
+    pd.testing.assert_frame_equal(quick.table, dg.tune(fit, grid, "loo").table, rtol=1e-10)
+
+
 def test_leaving_one_out_is_refitting_lm_in_r(r):
     cars = r.data("mtcars")
     expected = r(

@@ -57,7 +57,7 @@ def test_grids_may_be_listed_and_hold_several_numbers_for_one_option(frame):
 
 
 def test_other_data_is_what_the_best_model_is_refitted_to(frame):
-    tuned = dg.tune(dg.knn("y ~ a", frame[:20]), {"k": [1, 30]}, data=frame, seed=1)
+    tuned = dg.tune(dg.knn("y ~ a", frame[:20]), pd.DataFrame({"k": [1, 30]}), data=frame, seed=1)
 
     assert (tuned.fit.nobs, tuned.fit.k) == (90, 30)
 

@@ -114,12 +114,18 @@ class NeighboursFit(Fit):
     def classify(self, data: Data) -> Indices:
         return self.for_each_k(data, (self.k,))[:, 0]
 
-    def for_each_k(self, data: Data, ks: tuple[int, ...], probabilities: bool = False) -> Array:
-        """What fits with each of `ks` would predict, from one search: (rows, ks), or (rows, ks, classes)."""
+    def for_each_k(
+        self, data: Data, ks: tuple[int, ...], probabilities: bool = False, leave_out: bool = False
+    ) -> Array:
+        """What fits with each of `ks` would predict, from one search: (rows, ks), or (rows, ks, classes).
+
+        With `leave_out`, `data` is the training rows, and each is predicted from the others.
+        """
         for k in ks:
-            require_k("k", k, len(self.y))
+            require_k("k", k, len(self.y) - leave_out, "other row" if leave_out else "training row")
+        queries = self._own_queries(data) if leave_out else self.space.place(data.X)
         increasing, positions = np.unique(ks, return_inverse=True)
-        predictions = self._predictions(self.space.place(data.X), increasing, probabilities)
+        predictions = self._predictions(queries, increasing, probabilities, leave_out)
         return predictions if np.array_equal(increasing, ks) else predictions[:, positions]
 
     def neighbours(self, data: Data, k: int | None = None) -> dict[str, Any]:
@@ -138,9 +144,7 @@ class NeighboursFit(Fit):
 
     def leave_one_out(self, data: Data, type: Literal["response", "class", "prob"] | None = None) -> PerRow:
         """Each training row's prediction from all the others, as class::knn.cv gives."""
-        require_k("k", self.k, len(self.y) - 1, "other row")
-        queries, ks = self._own_queries(data), np.array([self.k])
-        predictions = self._predictions(queries, ks, type == "prob", leave_out=True)[:, 0]
+        predictions = self.for_each_k(data, (self.k,), type == "prob", leave_out=True)[:, 0]
         if type == "prob":
             return PerRow(Named(predictions, columns=self.classes.names))
         numeric = self.schema.classes is None and type != "class"
