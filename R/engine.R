@@ -10,6 +10,8 @@ engine <- new.env(parent = emptyenv())
     require_python <- getExportedValue("reticulate", "py_require")
     require_python(requirements(), python_version = paste0(">=", oldest_python))
   }
+  setHook(packageEvent("parsnip", "onLoad"), register_parsnip)
+  if (isNamespaceLoaded("parsnip")) register_parsnip()
 }
 
 requirements <- function(names = base::names(python_libraries)) {
@@ -26,8 +28,8 @@ caution <- function(...) {
 
 check_python <- function() {
   choose <- paste0(
-    "Restart R and, before loading diglot, run\n",
-    "  Sys.setenv(RETICULATE_PYTHON = \"<the path of Python ", oldest_python, " or later>\")"
+    "To use the Python on your PATH, or any other of version ", oldest_python, " or later, restart R and run\n",
+    "  Sys.setenv(RETICULATE_PYTHON = Sys.which(\"python3\"))"
   )
   config <- tryCatch(reticulate::py_config(), error = function(error) {
     fail("diglot could not start Python: ", conditionMessage(error), "\n", choose)
