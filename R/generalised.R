@@ -68,9 +68,10 @@ predict.dg_glm <- function(object, newdata = NULL, type = NULL, se.fit = FALSE, 
 #' @exportS3Method stats::family
 family.dg_glm <- function(object, ...) {
   given <- engine_attribute(object, "distribution")
+  if (is.numeric(given$link) && given$link < 0) fail("R has no family with the link mu^", given$link, ".")
   link <- if (is.character(given$link)) stats::make.link(given$link) else stats::power(given$link)
   arguments <- c(list(link = quote(link)), if (given$name == "quasi") list(variance = given$variance))
-  do.call(getExportedValue("stats", given$name), arguments)
+  do.call(getExportedValue("stats", given$name), arguments, envir = list2env(list(link = link))) # it deparses `link`
 }
 
 #' Softmax regression

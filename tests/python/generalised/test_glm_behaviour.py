@@ -100,7 +100,7 @@ def test_a_start_is_found_where_r_asks_for_one(r, frame):
 def test_an_optimum_on_the_boundary_is_named(y, family, link):
     with pytest.warns(dg.DiglotWarning, match="on the boundary"):
         fit = dg.glm(np.arange(8.0), y, family=family, link=link)
-    assert "on the boundary" in repr(fit)
+    assert "The fit is on the boundary" in repr(fit)
 
 
 @given(st.integers(0, 2**32))

@@ -151,6 +151,12 @@ def test_predictions_and_their_errors_agree(pair, frame, type):
     assert fit.predict(new).equals(fit.predict(new, "link"))
 
 
+def test_row_scores_are_those_that_sandwich_uses(pair):
+    fit, ask = pair
+    expected = ask("residuals(m, 'working') * weights(m, 'working') / summary(m)$dispersion")
+    assert_allclose(fit._call("row_scores"), expected, rtol=LAGGED)
+
+
 def test_anova_of_the_terms_agrees(pair):
     fit, ask = pair
     pd.testing.assert_frame_equal(fit.anova(), ask("as.matrix(anova(m))"), rtol=100 * LAGGED, atol=0)

@@ -108,7 +108,7 @@ class GeneralisedFit(LikelihoodFit):
         if data is not None:
             with collected_warnings():  # they were given at the fit
                 found = survey(data, self.distribution)
-            rows = usable_rows(data, self.distribution, found)
+            rows = usable_rows(data, self.distribution)
             assert isinstance(rows, Data)
             if math.isclose(self._misfit(rows).deviance(), self.deviance, rel_tol=1e-6, abs_tol=1e-6):
                 return rows, found
@@ -225,6 +225,11 @@ class GeneralisedFit(LikelihoodFit):
         leverage, squares = self._leverage(misfit), misfit.gap**2 * misfit.precisions()
         distance = squares * leverage / ((1 - leverage) ** 2 * self.dispersion * self.rank)
         return PerRow(np.where(leverage < 1, distance, np.nan), omitted=misfit.data.unweighted_rows())
+
+    @np.errstate(all="ignore")
+    def row_scores(self, data: Data) -> PerRow:
+        """The slope of each row's log-likelihood in its linear predictor, for robust covariances."""
+        return PerRow(self._misfit(data).scores() / self.dispersion)
 
     def describe(self) -> Report:
         return tables.describe(self)

@@ -122,7 +122,7 @@ class Generalised(Model):
                 f"`{schema.response}` has {len(schema.classes):,} classes, so `{schema.classes.names[0]}` is "
                 "failure and all the others are success. To model each class, use multinom."
             )
-        rows, start = usable_rows(data, family, found), self._start(schema)
+        rows, start = usable_rows(data, family), self._start(schema)
         limit = self.max_iter if self.solver == "newton" else None
         best = maximum(
             rows, family, found, start, self.tol if self.solver == "newton" else 1e-7, limit or 100

@@ -20,12 +20,13 @@ from .survey import Survey
 RANK_TOL = 1e-11  # R's for glm, which keeps columns that lm drops
 
 
-def usable_rows(data: Source, family: Family, found: Survey) -> Source:
+def usable_rows(data: Source, family: Family) -> Source:
     """With y as numbers, and without the rows of weight zero, whose means need not be in range."""
 
     def change(block: Data) -> Data:
         block = family.numbers(block)
-        return block if found.rows == found.given else block.take(np.flatnonzero(block.weights))
+        unweighted = block.unweighted_rows()
+        return block if unweighted is None else block.take(~unweighted)
 
     return mapped(data, change)
 

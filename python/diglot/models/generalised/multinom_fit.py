@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from textwrap import fill
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from ...messages import DiglotError
 from ...numeric.arrays import Array, Indices, Matrix
 from ...output.numbers import format_number
-from ...output.report import Grid, Report, grid
+from ...output.report import LINE_WIDTH, Grid, Report, grid
 from ...output.values import Anova, Named, PerRow
 from ..base import Fit
 from ..data import Data, Schema
@@ -108,7 +109,11 @@ class MultinomialFit(LikelihoodFit):
             grid("Coefficients:", self.coef, 7),
             *between,
             f"Residual Deviance: {format_number(self.deviance)}\nAIC: {format_number(self.aic)}",
-            *([separation_note(self.schema.response, self.separated)] if self.separated else []),
+            *(
+                [fill(separation_note(self.schema.response, self.separated), LINE_WIDTH)]
+                if self.separated
+                else []
+            ),
             *(linear.descent_note(self.descent) if between or not self.converged else []),
         ]
 

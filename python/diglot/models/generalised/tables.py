@@ -1,6 +1,7 @@
 """The printouts of a generalised linear model, laid out as R's are."""
 
 import math
+from textwrap import fill
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ...messages import DiglotError, listed
 from ...numeric.arrays import Array, Vector
 from ...output.numbers import format_number, format_numbers
-from ...output.report import Report
+from ...output.report import LINE_WIDTH, Report
 from ...output.values import Anova, Named
 from ..linear import tables as linear
 from .edges import EDGE_NOTE
@@ -36,8 +37,8 @@ def _fit_notes(fit: "GeneralisedFit") -> list[str]:
         f"    Null deviance: {deviances[0]:>{width}}  on {fit.df_null}  degrees of freedom\n"
         f"Residual deviance: {deviances[1]:>{width}}  on {fit.df_residual:>{df_width}}  degrees of freedom\n"
         f"AIC: {format_number(fit.aic, 5)}",
-        *([separation_note(fit.schema.response, fit.separated)] if fit.separated else []),
-        *([EDGE_NOTE] if fit.at_edge else []),
+        *([fill(separation_note(fit.schema.response, fit.separated), LINE_WIDTH)] if fit.separated else []),
+        *([fill(EDGE_NOTE, LINE_WIDTH)] if fit.at_edge else []),
     ]
 
 

@@ -104,6 +104,7 @@ def residual_panels(
             "Leverage",
             "Standardized residuals",
             "Residuals vs leverage",
+            x_limits=(0, 1.05 * float(leverage.max()) or 1.0),
             y_limits=(-reach, reach),
         ),
     }

@@ -223,7 +223,7 @@ class BayesLinear(Model):
         """The log density of y. Each flat prior counts as a density of 1."""
         shape, rates = self._noise_posterior(found, penalties)
         logs = found.log_weights - (found.rows - found.intercept) * math.log(2 * math.pi)
-        logs += math.log(found.axes.mean_variance) if found.intercept else 0
+        logs += math.log(found.mean_variance) if found.intercept else 0
         volume = (logs + np.log(found.shrinkage(penalties)).sum(axis=1)) / 2
         if self.sigma:
             return volume - 2 * shape * math.log(self.sigma) - rates / self.sigma**2

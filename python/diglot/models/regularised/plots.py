@@ -53,7 +53,7 @@ def curve_figure(
     with collected_warnings():  # the grid's rows are not the user's
         curve = fit.regress(plane.grid)
     layers: list[Layer] = [] if band is None else [Band(plane.x, *band(plane.grid).T, label="95% predictive")]
-    points = Points(plane.project(plane.shown.X)[0], target(plane.shown), "ring", colour=GREY)
+    points = Points(plane.project(plane.shown.X)[0], target(plane.shown), "ring", colour="#444444")
     response = fit.schema.response + " less its offset" * (data.offset is not None)
     title = fit.title + "\nOthers held at their median or commonest level" * plane.holds_others
     panel = Panel(

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 from operator import add
 from typing import ClassVar, Literal
 
@@ -20,7 +19,7 @@ from ..data import Data, Source
 from ..linear.least_squares import target
 from ..linear.predictor import linear_part, linear_predictor
 from ..options import require_range
-from .spectrum import Spectrum, spectrum
+from .spectrum import Spectrum, row_weights, spectrum
 
 MOST_PENALTIES = 10_000
 CRITERIA = {"gcv": "generalised cross-validation", "loo": "leave-one-out cross-validation"}
@@ -153,7 +152,7 @@ class Ridge(Model):
         penalties = self.penalty if isinstance(self.penalty, tuple) else (self.penalty,)
         if not 0 < len(penalties) <= MOST_PENALTIES:
             raise DiglotError(
-                f"`penalty` has {len(penalties):,} values. Give from 1 to {MOST_PENALTIES:,}, or leave it out."
+                f"`penalty` has {len(penalties):,} values. Give 1 to {MOST_PENALTIES:,}, or leave it out."
             )
         for penalty in penalties:
             require_range("penalty", penalty, at_least=0)
@@ -165,10 +164,7 @@ class Ridge(Model):
     def solve(self, data: Source) -> RidgeFit:
         found = spectrum(data, self.standardize)
         penalties = found.grid() if self.penalty is None else np.array(self.penalty, dtype=float, ndmin=1)
-        loo = None
-        if self.criterion == "loo":
-            squares, weight = data.reduce(partial(_left_out, found, penalties), add).T
-            loo = squares / weight
+        loo = _leave_one_out(found, penalties, data) if self.criterion == "loo" else None
         total = found.least_rss + float(found.effects @ found.effects)
         fit = RidgeFit(
             schema=data.schema,
@@ -177,8 +173,8 @@ class Ridge(Model):
             effective_df=found.df(penalties),
             gcv=_gcv(found, penalties),
             loo=loo,
-            scale=found.axes.scale,
-            glmnet_ratio=math.sqrt(total * found.axes.mean_variance) * found.axes.mean_variance or math.nan,
+            scale=found.scale,
+            glmnet_ratio=math.sqrt(total * found.mean_variance) * found.mean_variance or math.nan,
             nobs=found.rows,
         )
         if fit.penalty == 0 and len(found.effects) < len(fit.scale):
@@ -199,24 +195,32 @@ def _gcv(found: Spectrum, penalties: Vector) -> Vector:
         return found.rss(penalties) / left**2
 
 
-def _left_out(found: Spectrum, penalties: Vector, block: Data) -> Matrix:
-    """(m, 2): the weighted sum of squares of residual / (1 - leverage), and the sum of the weights.
+def _leave_one_out(found: Spectrum, penalties: Vector, data: Source) -> Vector:
+    """The weighted mean square of residual / (1 - leverage).
 
     This is exactly the error of refitting without each row, with the columns' scales held as they are.
     """
-    axes, slopes = found.axes, np.ascontiguousarray(found.rotated_slopes(penalties).T)
-    precisions = 1 / (axes.squares[:, None] + penalties)
-    rotation, y = axes.directions / axes.scale[:, None], target(block) - found.y_centre
-    weights, total = np.ones(len(block)) if block.weights is None else block.weights, np.zeros(len(penalties))
-    for rows in spans(len(block), max((1 << 15) // (len(penalties) + len(slopes)), 256)):
-        T, roots = (block.X[rows] - axes.centre) @ rotation, np.sqrt(weights[rows, None])
-        T *= roots
-        errors = T @ slopes
-        errors -= y[rows, None] * roots
-        left = np.square(T, out=T) @ precisions
-        np.subtract(1 - roots**2 * axes.mean_variance, left, out=left)
-        if left.min() < 1e-12:  # a row that decides its own fit
-            left[left < 1e-12] = np.nan
-        errors /= left
-        total += np.einsum("ij,ij->j", errors, errors)
-    return np.column_stack([total, np.full(len(total), weights.sum())])
+    slopes = np.ascontiguousarray(found.rotated_slopes(penalties).T)
+    precisions = 1 / (found.squares[:, None] + penalties)
+    rotation = found.axes.directions / found.scale[:, None] if found.left is None else np.empty(0)
+
+    def of_block(block: Data) -> Vector:
+        y, weights, total = target(block) - found.y_centre, row_weights(block), np.zeros(len(penalties))
+        for rows in spans(len(block), max((1 << 15) // (len(penalties) + len(slopes)), 256)):
+            roots = np.sqrt(weights[rows, None])
+            if found.left is None:
+                T = (block.X[rows] - found.centre) @ rotation * roots
+            else:
+                T = found.left[rows] * np.sqrt(found.squares)
+            errors = T @ slopes
+            errors -= y[rows, None] * roots
+            rest = np.square(T, out=T) @ precisions
+            np.subtract(1 - roots**2 * found.mean_variance, rest, out=rest)
+            if rest.min() < 1e-12:  # a row that decides its own fit
+                rest[rest < 1e-12] = np.nan
+            errors /= rest
+            total += np.einsum("ij,ij->j", errors, errors)
+        return np.append(total, weights.sum())
+
+    sums = of_block(data) if isinstance(data, Data) and found.left is not None else data.reduce(of_block, add)
+    return sums[:-1] / sums[-1]

@@ -6,6 +6,8 @@ V diag(d / (d^2 + L)) U'y, and each statistic of the fit is a sum over d.
 
 import math
 from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,39 +41,50 @@ class PrincipalAxes:
 class Spectrum:
     """Methods take a vector of penalties, and give a result for each."""
 
-    axes: PrincipalAxes
-    intercept: bool
+    centre: Vector
+    scale: Vector
+    squares: Vector
+    mean_variance: float
+    factors: tuple[Matrix, ...]  # their product is V', which for many columns is dear to form
+    left: Matrix | None  # (rows, r): U, if there are more columns than rows and they are in memory
     effects: Vector  # (r,): U'y
     least_rss: float  # at no penalty
     y_centre: float
     rows: int  # with a weight above zero
     log_weights: float
 
+    @property
+    def intercept(self) -> bool:
+        return self.mean_variance > 0
+
+    @property
+    def axes(self) -> PrincipalAxes:
+        directions = reduce(np.matmul, self.factors).T
+        return PrincipalAxes(self.centre, self.scale, directions, self.squares, self.mean_variance)
+
     def shrinkage(self, penalties: Vector) -> Matrix:
         """(penalties, r): the share of each effect that the penalty takes away."""
-        return penalties[:, None] / (self.axes.squares + penalties[:, None])
+        return penalties[:, None] / (self.squares + penalties[:, None])
 
     def df(self, penalties: Vector) -> Vector:
         """Effective degrees of freedom, not counting the intercept."""
-        return (self.axes.squares / (self.axes.squares + penalties[:, None])).sum(axis=1)
+        return (self.squares / (self.squares + penalties[:, None])).sum(axis=1)
 
     def rss(self, penalties: Vector) -> Vector:
         return self.least_rss + self.shrinkage(penalties) ** 2 @ self.effects**2
 
     def rotated_slopes(self, penalties: Vector) -> Matrix:
         """(penalties, r): the slopes along the principal axes."""
-        return self.effects * np.sqrt(self.axes.squares) / (self.axes.squares + penalties[:, None])
+        return self.effects * np.sqrt(self.squares) / (self.squares + penalties[:, None])
 
     def coefficients(self, penalties: Vector) -> Matrix:
         """(penalties, q), in the data's units."""
-        slopes = self.rotated_slopes(penalties) @ self.axes.directions.T / self.axes.scale
-        return (
-            np.column_stack([self.y_centre - slopes @ self.axes.centre, slopes]) if self.intercept else slopes
-        )
+        slopes = reduce(np.matmul, self.factors, self.rotated_slopes(penalties)) / self.scale
+        return np.column_stack([self.y_centre - slopes @ self.centre, slopes]) if self.intercept else slopes
 
     def grid(self) -> Vector:
         """From a penalty whose effect is far below the standard errors to one that leaves next to nothing."""
-        squares = self.axes.squares if self.axes.squares.size else np.ones(1)
+        squares = self.squares if self.squares.size else np.ones(1)
         share, explained = 1 / (1000 + 10 * self.rows), float(self.effects @ self.effects)
         if explained and self.rows > len(squares) + self.intercept:  # a closer fit wants less shrinkage
             share *= np.clip(self.least_rss / explained, 1e-8, 1)
@@ -82,69 +95,89 @@ class Spectrum:
 def spectrum(data: Source, standardize: bool) -> Spectrum:
     """One pass; two where columns are nearly dependent."""
     intercept = data.schema.intercept
+    wide = isinstance(data, Data) and len(data) <= data.X.shape[1]
     with np.errstate(over="ignore", invalid="ignore"):
-        if isinstance(data, Data) and len(data) <= data.X.shape[1]:
-            head, rotated, rows, log_weights = _reflected_rows(data)
-            weight = len(data) if data.weights is None else float(data.weights.sum())
-        else:
-            triangle, _, rows, log_weights = factorise(data, "auto")
-            head, rotated = (
-                triangle[0, 1:] / triangle[0, 0] if intercept else None,
-                triangle[intercept:, intercept:],
-            )
-            weight = triangle[0, 0] ** 2 if intercept else data.reduce(_total_weight, float.__add__)
-        centre = np.zeros(rotated.shape[1]) if head is None else head
-        lengths = np.sqrt(np.einsum("ij,ij->j", rotated, rotated))
-    if not np.isfinite(lengths).all():
-        raise DiglotError("The sums of squares overflow. Rescale the response or the largest columns.")
+        rows = _centred_rows(data) if isinstance(data, Data) and wide else _triangle_rows(data)
+        Z, lengths = rows.X, np.sqrt(np.einsum("ij,ij->j", rows.X, rows.X))
+        if not np.isfinite(lengths.sum() + rows.y @ rows.y):
+            raise DiglotError("The sums of squares overflow. Rescale the response or the largest columns.")
     tiny = lengths < 1e-140  # their squares underflow
-    lengths[tiny] = np.hypot.reduce(rotated[:, tiny], axis=0, initial=0)
-    varies = lengths[:-1] > 100 * EPSILON * np.abs(centre[:-1]) * math.sqrt(weight)
-    scale = np.where(varies & standardize, lengths[:-1] / math.sqrt(weight), 1)
-    directions, squares, effects, rss = _decomposed(rotated[:, :-1] * (varies / scale), rotated[:, -1])
-    directions[~varies] = 0
-    axes = PrincipalAxes(centre[:-1], scale, directions, squares, intercept / float(weight))
-    return Spectrum(axes, intercept, effects, rss, float(centre[-1]), rows, log_weights)
+    lengths[tiny] = np.hypot.reduce(Z[:, tiny], axis=0, initial=0)
+    varies = lengths > 100 * EPSILON * np.abs(rows.means[:-1]) * math.sqrt(rows.weight)
+    scale = np.where(varies & standardize, lengths / math.sqrt(rows.weight), 1)
+    Z *= varies / scale
+    left, squares, factors = _decomposed(Z, spare=wide and intercept)
+    factors[-1][:, ~varies] = 0
+    effects = rows.y @ left
+    rest = rows.y - left @ effects
+    return Spectrum(
+        centre=rows.means[:-1],
+        scale=scale,
+        squares=squares,
+        mean_variance=intercept / rows.weight,
+        factors=factors,
+        left=left if wide else None,
+        effects=effects,
+        least_rss=float(rest @ rest) if rows.used > len(squares) + intercept else 0.0,
+        y_centre=float(rows.means[-1]),
+        rows=rows.used,
+        log_weights=rows.log_weights,
+    )
 
 
-def _total_weight(block: Data) -> float:
-    return float(len(block) if block.weights is None else block.weights.sum())
+class _Rows(NamedTuple):
+    """New arrays with the same weighted cross-products about `means` as the data."""
+
+    X: Matrix
+    y: Vector
+    means: Vector  # of the columns and then of y; zeros without an intercept
+    weight: float
+    used: int  # rows with a weight above zero
+    log_weights: float
 
 
-def _reflected_rows(data: Data) -> tuple[Vector | None, Matrix, int, float]:
-    """For more columns than rows: the means, and rows of [X, y] with its centred cross-products.
-
-    One Householder reflection takes out the intercept, and with it a row, so that the rest are independent.
-    """
-    if (unweighted := data.unweighted_rows()) is not None:
-        data = data.take(~unweighted)
-    weights = np.ones(len(data)) if data.weights is None else data.weights
-    rows, means = np.column_stack([data.X, target(data)]), None
+def _triangle_rows(data: Source) -> _Rows:
+    triangle, _, count, log_weights = factorise(data, "auto")
     if data.schema.intercept:
-        first, shares = rows[0].copy(), weights / weights.sum()
-        rows = rows[1:]
-        rows -= first
-        gap = shares[1:] @ rows
-        rows -= gap / (1 + math.sqrt(shares[0]))
-        means = first + gap
+        means, weight, triangle = triangle[0, 1:] / triangle[0, 0], triangle[0, 0] ** 2, triangle[1:, 1:]
+    else:
+        means = np.zeros(triangle.shape[1])
+        weight = data.reduce(lambda block: float(row_weights(block).sum()), float.__add__)
+    return _Rows(triangle[:, :-1], triangle[:, -1], means, float(weight), count, log_weights)
+
+
+def _centred_rows(data: Data) -> _Rows:
+    weights, y, means = row_weights(data), target(data), np.zeros(data.X.shape[1] + 1)
+    if data.schema.intercept:  # first about a row, which keeps a constant column exact
+        means = np.append(data.X[weights.argmax()], y[weights.argmax()])
+    X, y = data.X - means[:-1], y - means[-1]
+    if data.schema.intercept:
+        gap = np.append(weights @ X, weights @ y) / weights.sum()
+        X -= gap[:-1]
+        y, means = y - gap[-1], means + gap
     if data.weights is not None:
-        rows *= np.sqrt(weights[data.schema.intercept :, None])
-    return means, rows, len(data), float(np.log(weights).sum())
+        X *= np.sqrt(weights)[:, None]
+    positive = weights[weights > 0]
+    return _Rows(
+        X, y * np.sqrt(weights), means, float(weights.sum()), len(positive), float(np.log(positive).sum())
+    )
 
 
-def _decomposed(Z: Matrix, y: Vector) -> tuple[Matrix, Vector, Vector, float]:
-    """V, d^2, U'y and what is left of y. From the smaller cross-product if that is accurate, else by SVD."""
+def row_weights(data: Data) -> Vector:
+    return np.ones(len(data)) if data.weights is None else data.weights
+
+
+def _decomposed(Z: Matrix, spare: bool) -> tuple[Matrix, Vector, tuple[Matrix, ...]]:
+    """U, d^2 and the factors of V'. From the smaller cross-product if that is accurate, else by SVD.
+
+    `spare` says that centring has made one row a combination of the others.
+    """
     wide = len(Z) <= Z.shape[1]
     squares, vectors = np.linalg.eigh(Z @ Z.T if wide else Z.T @ Z)
+    squares, vectors = squares[spare:], vectors[:, spare:]
     if len(squares) and squares[0] > squares[-1] / TOLERABLE_CONDITION:
         scaled = vectors / np.sqrt(squares)
-        if wide:
-            return Z.T @ scaled, squares, y @ vectors, 0.0
-        left, directions = Z @ scaled, vectors
-    else:
-        left, lengths, right = np.linalg.svd(Z, full_matrices=False)
-        kept = lengths > max(EPSILON * max(Z.shape) * lengths.max(initial=0), 1e-140)
-        left, directions, squares = left[:, kept], right[kept].T, lengths[kept] ** 2
-    effects = y @ left
-    rest = y - left @ effects
-    return directions, squares, effects, float(rest @ rest)
+        return (vectors, squares, (scaled.T, Z)) if wide else (Z @ scaled, squares, (vectors.T,))
+    left, lengths, right = np.linalg.svd(Z, full_matrices=False)
+    kept = lengths > max(EPSILON * max(Z.shape) * lengths.max(initial=0), 1e-140)
+    return left[:, kept], lengths[kept] ** 2, (right[kept],)
