@@ -8,7 +8,7 @@ draw_figure <- function(figure) {
   # A single panel takes the next place in the user's own layout, so only touch `mfrow` for several.
   several <- length(figure$panels) > 1
   old <- graphics::par(c(if (several) c("mfrow", "cex", "mex"), "mar", "mgp", "tcl"))
-  on.exit(graphics::par(old))
+  on.exit(if (several) graphics::par(old) else restore_margins(old))
   grDevices::dev.hold()
   on.exit(grDevices::dev.flush(), add = TRUE)
   if (several) graphics::par(mfrow = c(figure$rows, figure$columns))
@@ -18,6 +18,15 @@ draw_figure <- function(figure) {
   text_scale <- min(1, room / unlist(figure$size))
   for (panel in figure$panels) draw_panel(panel, text_scale)
   invisible(NULL)
+}
+
+# New margins would move the coordinates too. These stay, so that `points()` and `lines()` can add to the plot.
+restore_margins <- function(old) {
+  drawn <- graphics::par(c("plt", "usr"))
+  graphics::par(old)
+  start <- c(1, 1, 3, 3)
+  share <- (graphics::par("plt") - drawn$plt[start]) / (drawn$plt[start + 1] - drawn$plt[start])
+  graphics::par(usr = drawn$usr[start] + share * (drawn$usr[start + 1] - drawn$usr[start]))
 }
 
 draw_panel <- function(panel, text_scale) {
@@ -31,13 +40,13 @@ draw_panel <- function(panel, text_scale) {
   graphics::plot.window(unlist(panel$x_range), unlist(panel$y_range), log, xaxs = "i", yaxs = "i")
   for (layer in panel$layers) draw_layer(layer, text_scale)
   if (panel$axes) {
-    draw_axis(1, panel$x_names, panel$x_label, room$margins[1], room$upright)
+    draw_axis(1, panel$x_names, panel$x_label, room$bottom, room$upright)
     draw_axis(2, panel$y_names, panel$y_label, room$margins[2], !is.null(panel$y_names))
     graphics::box()
   }
   fitting <- (graphics::par("pin")[1] + 0.3) / graphics::strwidth(panel$title, "inches")
   graphics::mtext(panel$title, line = 0.4, cex = graphics::par("cex") * min(0.95, fitting))
-  if (length(keyed)) draw_legend(keyed, room$legend_columns)
+  if (length(keyed)) draw_legend(keyed, room$legend_columns, room$legend_below)
 }
 
 # Margins, in lines, that hold the names on the axes, the title and the legend.
@@ -46,18 +55,35 @@ panel_margins <- function(panel, labels) {
   widest <- function(text) max(0, graphics::strwidth(unlist(text), "inches", cex = small_text)) / line
   size <- graphics::par("fin") / line
   top <- 0.6 + length(strsplit(panel$title, "\n", fixed = TRUE)[[1]])
-  columns <- ceiling(length(labels) / max(1, floor((size[2] - top) / small_text) - 2))
-  right <- min(max(1, columns * (widest(labels) + 3)), 0.45 * size[1])
+  legend <- legend_room(length(labels), widest(labels) + 3, size - c(0, top))
+  right <- max(1, legend$width)
   left <- min(if (is.null(panel$y_names)) 3.1 else widest(panel$y_names) + 2.1, 0.4 * size[1])
   upright <- length(panel$x_names) * (widest(panel$x_names) + 0.7) > size[1] - left - right
   bottom <- min(if (upright) widest(panel$x_names) + 2.1 else 3.1, 0.4 * size[2])
   margins <- if (panel$axes) c(bottom, left, top, right) else c(0.2, 0.2, top - 0.4, right - 0.8)
-  list(margins = margins, upright = upright, legend_columns = columns)
+  list(
+    margins = margins + c(legend$height, 0, 0, 0), bottom = bottom, upright = upright,
+    legend_columns = legend$columns, legend_below = legend$height > 0
+  )
+}
+
+# A legend goes to the right of its panel, or below if that takes a smaller share of a narrow one.
+legend_room <- function(entries, entry_width, size) {
+  columns <- ceiling(entries / max(1, floor(size[2] / small_text) - 2))
+  across <- max(1, min(entries, floor(size[1] / entry_width)))
+  height <- small_text * ceiling(entries / across) + 0.5
+  share <- columns * entry_width / size[1]
+  if (share > 0.3 && height / size[2] < min(share, 0.35)) {
+    return(list(width = 0, height = height, columns = across))
+  }
+  list(width = min(share, 0.45) * size[1], height = 0, columns = columns)
 }
 
 draw_axis <- function(side, names, label, margin, across) {
   if (is.null(names)) {
-    graphics::axis(side, cex.axis = small_text)
+    at <- graphics::axTicks(side)
+    plain <- graphics::par(c("xlog", "ylog")[side]) && all(at >= 1e-4 & at < 1e5) # R would write 1e+00
+    graphics::axis(side, at, if (plain) as.character(signif(at)) else TRUE, cex.axis = small_text)
   } else if (length(names)) {
     graphics::axis(side, seq_along(names) - 1, unlist(names), las = 2 * across, cex.axis = small_text)
   }
@@ -139,17 +165,20 @@ draw_contours <- function(layer) {
   }
 }
 
-# To the right of the panel, where it can cover nothing.
-draw_legend <- function(layers, columns) {
+# Outside the panel, where it can cover nothing.
+draw_legend <- function(layers, columns, below) {
   each <- function(read) unlist(lapply(layers, read))
-  beside <- graphics::grconvertX(1 + 0.06 / graphics::par("pin")[1], "npc")
+  x <- if (below) graphics::grconvertX(0.5, "nfc") else graphics::grconvertX(1 + 0.06 / graphics::par("pin")[1], "npc")
+  y <- if (below) graphics::grconvertY(0, "nfc") else graphics::grconvertY(1, "npc")
   graphics::legend(
-    beside, graphics::grconvertY(1, "npc"), each(function(layer) layer$label),
+    x, y, paste0(each(function(layer) layer$label), if (columns > 1) "  "),
+    xjust = if (below) 0.5 else 0, yjust = if (below) 0 else 1, x.intersp = 0.5,
+    pt.cex = each(function(layer) if (layer$type == "Band") 2 else small_text),
     col = each(function(layer) if (layer$type == "Band") layer$pale else layer$ink),
     pch = each(function(layer) {
       if (layer$type == "Points") marker_symbols[[layer$marker]] else if (is.null(layer$style)) 15 else NA
     }),
     lty = each(function(layer) if (is.null(layer$style)) "blank" else layer$style),
-    lwd = 1.5, seg.len = 1.5, ncol = columns, cex = small_text, bty = "n", xpd = TRUE
+    lwd = 1.5, seg.len = 1.5, ncol = columns, cex = small_text, bty = "n", xpd = NA
   )
 }

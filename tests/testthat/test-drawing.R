@@ -38,3 +38,21 @@ test_that("single panels take their places in the user's layout", {
     expect_identical(par("mfg"), c(1L, 2L, 1L, 2L))
   })
 })
+
+test_that("what is added to a plot lands where its axes say", {
+  withr::local_pdf(NULL)
+  figure <- engine_method(dg_lda(Species ~ ., iris), "figure")
+  place <- function() c(graphics::grconvertX(c(2, 6), to = "inches"), graphics::grconvertY(c(1, 2), to = "inches"))
+  draw_figure(figure)
+  afterwards <- place()
+  draw_panel(figure$panels[[1]], 1)
+  expect_equal(afterwards, place())
+})
+
+test_that("a narrow panel keeps its width, and has its legend below", {
+  labels <- c("versicolor", "Support vectors")
+  room <- function(width) withr::with_pdf(NULL, panel_margins(list(title = "", axes = TRUE), labels), width = width)
+  expect_false(room(7)$legend_below)
+  expect_true(room(3)$legend_below)
+  expect_equal(room(3)$margins[4], 1)
+})

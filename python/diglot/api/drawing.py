@@ -69,6 +69,8 @@ def _draw_panel(axes: "Axes", panel: Panel, text_scale: float) -> None:
     axes.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
     axes.set(xlim=panel.x_range, ylim=panel.y_range)
     keys = [_draw_layer(axes, layer, text_scale) for layer in panel.layers]
+    _set_ticks(axes.xaxis, panel.log_x, [layer.extent("x") for layer in panel.layers])
+    _set_ticks(axes.yaxis, panel.log_y, [layer.extent("y") for layer in panel.layers])
     axes.set_title(panel.title, fontsize="medium", **_AS_TYPED)
     axes.set_xlabel(panel.x_label, **_AS_TYPED)
     axes.set_ylabel(panel.y_label, **_AS_TYPED)
@@ -82,6 +84,20 @@ def _draw_panel(axes: "Axes", panel: Panel, text_scale: float) -> None:
     _draw_legend(
         axes, {layer.label: key for layer, key in zip(panel.layers, keys, strict=True) if layer.label}
     )
+
+
+def _set_ticks(axis: Any, log: bool, values: list[Any]) -> None:
+    """As R places them: 1, 2, 5 on a short log axis, and no "2.5" along a count of steps."""
+    from matplotlib import ticker
+
+    low, high = sorted(axis.get_view_interval())
+    if log and high < 1e3 * low:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else ticker.MaxNLocator(6))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_locator(ticker.NullLocator())
+    elif not log:
+        whole = all(np.array_equal(each, np.round(each), equal_nan=True) for each in values)
+        axis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
 
 
 def _draw_layer(axes: "Axes", layer: Layer, text_scale: float) -> Any:

@@ -1,4 +1,4 @@
-"""The plots that any fit can make: a classifier's decision regions, and observed against fitted.
+"""The plots that any fit can make: decision regions, a fitted curve, and observed against fitted.
 
 A model with more to show builds on the pieces:
 
@@ -12,9 +12,21 @@ from typing import get_args
 
 import numpy as np
 
-from ..messages import DiglotError, listed
+from ..messages import DiglotError, collected_warnings, listed
 from ..numeric.arrays import Array, Indices, Matrix, Vector
-from ..output.figure import GREY, PALETTE, Figure, Layer, Line, Marker, Panel, Points, Regions, padded_range
+from ..output.figure import (
+    BLACK,
+    GREY,
+    PALETTE,
+    Figure,
+    Layer,
+    Line,
+    Marker,
+    Panel,
+    Points,
+    Regions,
+    padded_range,
+)
 from .base import Fit
 from .data import Data
 from .features import Feature, features_of, polynomial_columns, product_columns
@@ -23,25 +35,41 @@ MOST_POINTS = 3000  # more only hide the regions, and each other
 _CELLS = 200  # along a numeric axis
 _GRID_VALUES = 1 << 23  # with many columns the grid is coarser, to stay within 64 MB
 _MARKERS: tuple[Marker, ...] = get_args(Marker)
+_HELD = "Others held at their median or commonest level"
 
 
 def default_figure(fit: Fit, data: Data, features: tuple[str, ...] | None = None) -> Figure:
     if fit.schema.classes is not None:
         return Figure([choose_plane(fit, data, features).panel()])
+    plane = curve_plane(fit, data, features)
+    return Figure([observed_against_fitted(fit, data) if plane is None else plane.curve()])
+
+
+def curve_plane(fit: Fit, data: Data, features: tuple[str, ...] | None) -> "Plane | None":
+    """The line along a regression's named or only feature. None if there are several to choose from."""
+    if features and len(features) > 1:
+        raise DiglotError("A regression's curve is drawn along one column, so `features` must name only one.")
     if features:
-        raise DiglotError("`features` chooses the axes of a classifier's regions, and this is a regression.")
-    return Figure([observed_against_fitted(fit, data)])
+        return choose_plane(fit, data, features)
+    X = data.X[sample_rows(data)]
+    if not X.size or len(_with_second(features_of(fit.schema, X), X)) > 1:
+        return None
+    return choose_plane(fit, data)
+
+
+def _observed(data: Data) -> Vector:
+    if data.y is None:
+        raise DiglotError(f"This plot needs the response, `{data.schema.response}`, in the data.")
+    return data.y
 
 
 def observed_against_fitted(fit: Fit, data: Data) -> Panel:
-    if data.y is None:
-        raise DiglotError(f"This plot needs the response, `{fit.schema.response}`, in the data.")
     shown = data.take(sample_rows(data))
     fitted = fit.per_row(shown, fit.regress)
-    limits = padded_range(np.concatenate([fitted, shown.y]), 0.04)
+    limits = padded_range(np.concatenate([fitted, _observed(shown)]), 0.04)
     diagonal = Line(np.array(limits), np.array(limits), "dashed", colour=GREY)
     return Panel(
-        [diagonal, Points(fitted, shown.y, size=_point_size(len(shown)))],
+        [diagonal, Points(fitted, _observed(shown), size=_point_size(len(shown)))],
         x_label=f"Fitted {fit.schema.response}",
         y_label=f"Observed {fit.schema.response}",
         title=f"Observed against fitted{_sample_note(len(shown), len(data))}",
@@ -57,7 +85,8 @@ def sample_rows(data: Data) -> Indices:
     rows = np.random.default_rng(0).choice(len(data), MOST_POINTS, replace=False)
     if data.schema.classes is None or data.y is None:
         return np.sort(rows)
-    return np.union1d(rows, np.unique(data.y, return_index=True)[1])
+    classes, first = np.unique(data.y, return_index=True)
+    return np.union1d(rows, first[~np.isin(classes, data.y[rows])])
 
 
 def class_points(x: Vector, y: Vector, shown: Data) -> list[Points]:
@@ -112,7 +141,7 @@ class Plane:
         first, second = self.features[0], self.features[1] if len(self.features) > 1 else None
         title = f"Predicted {self.fit.schema.response}{_sample_note(len(self.shown), self.total)}"
         if self.holds_others:
-            title += "\nOthers held at their median or commonest level"
+            title += f"\n{_HELD}"
         return Panel(
             [Regions(self.x, self.y, self.surface(codes)), *points, *extra],
             x_label=first.name,
@@ -122,14 +151,34 @@ class Plane:
             y_names=second.level_names if second else (),
         )
 
+    def curve(self, *under: Layer) -> Panel:
+        """A regression's fit along the one feature, over the rows and anything `under` them."""
+        (feature,), shown = self.features, self.shown
+        with collected_warnings():  # the grid's rows are not the user's
+            fitted = self.fit.per_row(self.grid, self.fit.regress)
+        x, response, y = self.x, shown.schema.response, _observed(shown)
+        if feature.level_names is not None:  # flat across each level's cell
+            x, fitted = np.add.outer(x, [-0.45, 0.45, np.nan]).ravel(), fitted.repeat(3)
+        if shown.offset is not None:
+            response, y = f"{response} less its offset", y - shown.offset
+        points = Points(self.project(shown.X)[0], y, size=_point_size(len(shown)))
+        title = f"Fitted {shown.schema.response}{_sample_note(len(shown), self.total)}"
+        return Panel(
+            [*under, points, Line(x, fitted, colour=BLACK)],
+            x_label=feature.name,
+            y_label=response,
+            title=title + f"\n{_HELD}" * self.holds_others,
+            x_names=feature.level_names,
+        )
+
 
 def choose_plane(fit: Fit, data: Data, features: tuple[str, ...] | None = None) -> Plane:
-    """The plane of the named columns or factors. By default, of the first two, with numbers first."""
+    """The plane of the named columns or factors. By default, of the two that best tell classes apart."""
     if not len(data) or not fit.schema.columns:
-        raise DiglotError("A plot of decision regions needs at least one row and one predictor.")
+        raise DiglotError("This plot needs at least one row and one predictor.")
     shown = data.take(sample_rows(data))
     every = features_of(fit.schema, shown.X)
-    chosen = _named_features(every, features) if features else _default_features(every, shown.X)
+    chosen = _named_features(every, features) if features else _default_features(every, shown)
     count = int(np.clip(np.sqrt(_GRID_VALUES / data.X.shape[1]), 20, _CELLS))
     x, y, *_ = *(feature.cells(shown.X, count) for feature in chosen), np.zeros(1)
     cells = np.column_stack([np.repeat(x, len(y)), np.tile(y, len(x))])
@@ -163,7 +212,31 @@ def _places(features: tuple[Feature, ...], X: Matrix) -> Matrix:
     return np.column_stack([*(feature.positions(X) for feature in features), np.zeros(len(X))])[:, :2]
 
 
-def _default_features(every: list[Feature], X: Matrix) -> tuple[Feature, ...]:
+def _default_features(every: list[Feature], shown: Data) -> tuple[Feature, ...]:
+    """A slice along features that say nothing of the class would be one colour all over."""
+    chosen = _with_second(every, shown.X)
+    if len(chosen) == 1 or shown.schema.classes is None or shown.y is None:
+        return chosen
+    # A power cannot be moved by itself. `_with_second` keeps it off the axes only if it comes after its base.
+    if any(feature.name.startswith(("I(", "poly(")) for feature in every):
+        return chosen
+    pair = _with_second(sorted(every, key=lambda feature: -_separation(feature, shown)), shown.X)
+    return tuple(sorted(pair, key=lambda feature: (feature.level_values is not None, feature.columns[0])))
+
+
+def _separation(feature: Feature, shown: Data) -> float:
+    """The share of the feature's variance that lies between the classes."""
+    x, codes = feature.positions(shown.X), _observed(shown)
+    known = ~np.isnan(x) & (codes >= 0)
+    x, classes = x[known], codes[known].astype(np.intp)
+    if not x.size or not np.ptp(x):
+        return 0.0
+    x = (x - x.mean()) / np.ptp(x)
+    return float((np.bincount(classes, x) ** 2 / np.bincount(classes).clip(1)).sum() / (x @ x))
+
+
+def _with_second(every: list[Feature], X: Matrix) -> tuple[Feature, ...]:
+    """The first feature, and the next that is not a polynomial of it. Numbers come before factors."""
     first, *others = sorted(
         every, key=lambda feature: (":" in feature.name, feature.level_values is not None)
     )

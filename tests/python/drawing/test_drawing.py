@@ -74,6 +74,15 @@ def test_a_range_is_never_empty_and_holds_all_that_can_be_shown(values, log):
     assert ((low <= shown) & (shown <= high)).all()
 
 
+def test_counts_get_whole_ticks_and_a_short_log_axis_plain_ones():
+    (axes,) = rendered(Panel([Line(X, np.array([0.15, 0.7, 2.5]))], log_y=True)).axes
+    low, high = axes.get_ylim()
+
+    assert all(tick == round(tick) for tick in axes.get_xticks())
+    shown = [label.get_text() for label in axes.get_yticklabels() if low <= label.get_position()[1] <= high]
+    assert shown == ["0.2", "0.5", "1", "2"]
+
+
 def test_it_draws_on_the_users_axes():
     own, axes = pyplot.subplots(1, 2)
     figure = Figure([Panel([Line(X, X)], "across")])

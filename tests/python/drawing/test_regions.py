@@ -6,7 +6,7 @@ import diglot as dg
 from diglot.models.data import Data, Schema
 from diglot.models.regions import MOST_POINTS, observed_against_fitted
 from diglot.models.table import configure
-from diglot.output.figure import Points
+from diglot.output.figure import Line, Points
 
 
 @pytest.fixture
@@ -29,9 +29,9 @@ def panel_of(fit, features=None):
     ("model", "formula", "features", "axes", "holds"),
     [
         (dg.lda, "y ~ a + b", None, ("a", "b"), False),
-        (dg.lda, "y ~ g + a + b + c", None, ("a", "b"), True),
+        (dg.lda, "y ~ g + a + b + c", None, ("b", "c"), True),
         (dg.lda, "y ~ a + I(a^2) + b + a:b", None, ("a", "b"), False),
-        (dg.lda, "y ~ b + a * c", None, ("b", "a"), True),
+        (dg.lda, "y ~ b + a * c", None, ("b", "c"), True),
         (dg.lda, "y ~ a * g", None, ("a", "g"), False),
         (dg.lda, "y ~ a + b + o", ["o", "b"], ("o", "b"), True),
         (dg.qda, "y ~ b", None, ("b", ""), False),
@@ -52,6 +52,50 @@ def test_each_cell_is_the_prediction_there(data, model, formula, features, axes,
     assert list(np.array(["no", "yes"])[regions.codes.ravel()]) == list(fit.predict(cells))
 
 
+def test_the_default_axes_are_the_columns_that_tell_the_classes_apart(data):
+    noise = np.random.default_rng(1).normal(size=(len(data), 3)) * 1e6
+    panel = panel_of(dg.knn(np.column_stack([noise, data["c"], data["b"]]), data["y"]))
+
+    assert (panel.x_label, panel.y_label) == ("x4", "x5")
+
+
+@pytest.mark.parametrize("model", [dg.knn, dg.svm, dg.tree, dg.boost])
+def test_a_regression_draws_its_predictions_along_one_feature(data, model):
+    fit = model("c ~ a + b", data)
+    panel = panel_of(fit, ["b"])
+    (curve,) = (layer for layer in panel.layers if isinstance(layer, Line))
+
+    assert (panel.x_label, panel.y_label) == ("b", "c")
+    np.testing.assert_allclose(curve.y, fit.predict(pd.DataFrame({"a": data["a"].median(), "b": curve.x})))
+    with pytest.raises(dg.DiglotError, match="must name only one"):
+        fit.plot(features=["a", "b"])
+
+
+def test_a_regression_on_one_factor_is_flat_across_each_level(data):
+    panel = panel_of(dg.knn("c ~ g", data))
+    curve = panel.layers[-1]
+
+    assert panel.x_names == ("low", "mid", "high")
+    np.testing.assert_allclose(
+        curve.y[np.isfinite(curve.x)], data.groupby("g", observed=True)["c"].mean().repeat(2)
+    )
+
+
+def test_the_trend_of_the_residuals_is_near_lowess(data, r):
+    fit = dg.lm("I(a^2 + b) ~ I(a + c / 4)", data)
+    trend = fit._call("figure").panels[0].layers[-1]
+    rows = pd.DataFrame({"x": fit.fitted(), "y": fit.residuals()})
+    expected = r(
+        "approx(lowess(d$x, d$y, iter = 0, delta = 0), xout = at$x, rule = 2)$y",
+        d=rows,
+        at=pd.DataFrame({"x": trend.x}),
+    )
+
+    assert (trend.x[0], trend.x[-1]) == pytest.approx((rows.x.min(), rows.x.max()))
+    # The windows may differ by one row of their 200.
+    np.testing.assert_allclose(trend.y, expected, atol=0.02 * rows.y.std())
+
+
 def test_rows_with_missing_values_are_left_off_the_plot(data):
     data.loc[:9, "a"] = data.loc[5:19, "g"] = np.nan
     panel = panel_of(dg.naive_bayes("y ~ a + g + b", data), ["a", "g"])
@@ -69,7 +113,7 @@ def test_large_data_is_sampled_without_losing_a_rare_class():
     sizes = {layer.label: len(layer.x) for layer in panel.layers if isinstance(layer, Points)}
 
     assert sizes["rare"] == 1
-    assert sum(sizes.values()) <= MOST_POINTS + 3
+    assert sum(sizes.values()) == MOST_POINTS + 1
     assert "of 200,000 rows" in panel.title
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...messages import DiglotError
 from ...numeric.arrays import Vector
-from ...output.figure import BLACK, GREY, Band, Contours, Figure, Layer, Line, Panel, Points
+from ...output.figure import BLACK, GREY, Band, Contours, Figure, Layer, Panel, Points
 from ..data import Data
-from ..regions import Plane, choose_plane, observed_against_fitted, sample_rows
+from ..regions import Plane, choose_plane, curve_plane, observed_against_fitted, sample_rows
 from .machines import pairs
 
 if TYPE_CHECKING:
@@ -20,8 +20,8 @@ _MOST_CLASSES = 12  # with more, margins hide the regions
 
 def svm_figure(fit: "SupportVectorFit", data: Data, features: tuple[str, ...] | None) -> Figure:
     if fit.schema.classes is None:
-        along_one = data.y is not None and fit.vectors is not None and (features or data.X.shape[1] == 1)
-        return Figure([_curve(fit, data, features) if along_one else _observed(fit, data)])
+        line = None if fit.vectors is None else curve_plane(fit, data, features)
+        return Figure([_observed(fit, data) if line is None else _curve(fit, data, line)])
     if fit.vectors is None:
         raise DiglotError(
             "A precomputed kernel has no columns to draw regions over. Plot the decision values."
@@ -54,24 +54,10 @@ def _nodes(plane: Plane, axis: int) -> tuple[Vector, int]:
     return np.add.outer(centres, [-0.499, 0.499]).ravel(), 2
 
 
-def _curve(fit: "SupportVectorFit", data: Data, features: tuple[str, ...] | None) -> Panel:
-    """The fit along one feature."""
-    plane = choose_plane(fit, data, features)
-    if len(plane.features) > 1:
-        raise DiglotError("A regression's curve is drawn along one column, so `features` must name only one.")
-    fitted, x, y = fit.regress(plane.grid), plane.project(plane.shown.X)[0], plane.shown.y
-    return Panel(
-        [
-            _tube(fit, plane.x, fitted),
-            Points(x, y),
-            Line(plane.x, fitted, colour=BLACK),
-            *_rings(fit, data, x, y),
-        ],
-        x_label=plane.features[0].name,
-        y_label=fit.schema.response,
-        title="Others held at their median or commonest level" if plane.holds_others else "",
-        x_names=plane.features[0].level_names,
-    )
+def _curve(fit: "SupportVectorFit", data: Data, line: Plane) -> Panel:
+    panel = line.curve(_tube(fit, line.x, fit.regress(line.grid)))
+    rings = _rings(fit, data, line.project(line.shown.X)[0], line.shown.y)
+    return replace(panel, layers=[*panel.layers, *rings])
 
 
 def _observed(fit: "SupportVectorFit", data: Data) -> Panel:

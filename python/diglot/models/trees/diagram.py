@@ -111,10 +111,12 @@ def cp_figure(fit: "TreeFit") -> Figure:
         gaps, best, chosen = np.full(len(splits), np.nan), fit.best_row("min"), [fit.best_row("1se")]
         bars = np.column_stack([fit.xerror - fit.xstd, fit.xerror + fit.xstd, gaps])
         layers += [
-            Rule("y", float(fit.xerror[best] + fit.xstd[best]), colour=BLACK),
+            Rule(
+                "y", float(fit.xerror[best] + fit.xstd[best]), colour=BLACK, label="least + 1 standard error"
+            ),
             Line(np.repeat(splits, 3), bars.ravel()),
             Line(splits, fit.xerror, label="cross-validated"),
-            Points(splits[chosen], fit.xerror[chosen], size=1.6, colour=1, label="one standard error rule"),
+            Points(splits[chosen], fit.xerror[chosen], size=1.6, colour=1, label="smallest tree under that"),
         ]
     return Figure([Panel(layers, "Number of splits", "Error, relative to the root's")])
 
