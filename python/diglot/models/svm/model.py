@@ -137,7 +137,7 @@ class SupportVectorMachine(Model):
         costs = self.cost * weights * self._class_weights(names, data.y[weights > 0])[data.y]
         members = [np.flatnonzero((data.y == k) & (costs > 0)) for k in range(len(names))]
         if empty := [name for name, rows in zip(names, members, strict=True) if not len(rows)]:
-            raise DiglotError(f"Every row of {listed(empty)} has weight zero. Leave those rows out instead.")
+            raise DiglotError(f"Every row of {listed(empty)} has weight zero. Leave that class out instead.")
         pairs = list(combinations(members, 2))
 
         def pose(pair: int) -> tuple[Indices, Dual]:
