@@ -1,0 +1,153 @@
+#' The parsnip engine "diglot"
+#'
+#' With diglot and parsnip both loaded, in either order, `set_engine("diglot")` works for these model types.
+#' Any other option of the function goes to `set_engine()`. An argument left out has diglot's default, and one
+#' that diglot has no use for is an error.
+#'
+#' | Model type | Function | Arguments |
+#' |---|---|---|
+#' | `linear_reg()` | [dg_lm()], or with a `penalty` [dg_ridge()] | `mixture` can only be 0 |
+#' | `logistic_reg()`, `poisson_reg()` | [dg_glm()] | |
+#' | `multinom_reg()` | [dg_multinom()] | |
+#' | `discrim_linear()`, `discrim_quad()` | [dg_lda()], [dg_qda()] | |
+#' | `naive_Bayes()` | [dg_naive_bayes()] | `Laplace` |
+#' | `nearest_neighbor()` | [dg_knn()] | `neighbors`, `dist_power`, `weight_func` (`"rectangular"` or `"inv"`) |
+#' | `svm_linear()`, `svm_poly()`, `svm_rbf()` | [dg_svm()] | All; `scale_factor` and `rbf_sigma` are `gamma` |
+#' | `decision_tree()` | [dg_tree()] | All |
+#' | `rand_forest()` | [dg_forest()] | All |
+#' | `boost_tree()` | [dg_boost()] | All but `mtry` and `loss_reduction` |
+#' | `mlp()` | [dg_mlp()] | All but `dropout` |
+#'
+#' parsnip calls `parsnip_lm()` and `parsnip_knn()`, which translate its arguments. Users need not.
+#'
+#' @inheritParams dg_lm
+#' @param penalty,mixture,weight_func,dist_power parsnip's arguments.
+#' @param ... Options of the model.
+#' @return A [fit][dg_fit].
+#' @examplesIf requireNamespace("parsnip", quietly = TRUE)
+#' specification <- parsnip::decision_tree(mode = "classification", engine = "diglot", tree_depth = 3)
+#' fit <- parsnip::fit(specification, Species ~ ., iris)
+#' predict(fit, iris[c(1, 51, 101), ], type = "prob")
+#' @name dg_parsnip
+NULL
+
+#' @rdname dg_parsnip
+#' @export
+parsnip_lm <- function(formula, data, weights, penalty = NULL, mixture = 0, ...) {
+  if (!isTRUE(mixture == 0)) fail("diglot's only penalty is ridge, so `mixture` must be 0.")
+  call <- match.call()
+  call$mixture <- NULL
+  call$penalty <- penalty
+  call[[1L]] <- if (is.null(penalty)) quote(diglot::dg_lm) else quote(diglot::dg_ridge)
+  eval(call, parent.frame())
+}
+
+#' @rdname dg_parsnip
+#' @export
+parsnip_knn <- function(formula, data, weight_func = NULL, dist_power = NULL, ...) {
+  weightings <- c(rectangular = "uniform", inv = "distance")
+  call <- match.call()
+  call[c("weight_func", "dist_power")] <- NULL
+  if (!is.null(weight_func)) {
+    if (!weight_func %in% names(weightings)) fail("`weight_func` must be \"rectangular\" or \"inv\" in diglot.")
+    call$weighting <- weightings[[weight_func]]
+  }
+  if (!is.null(dist_power)) call[c("metric", "p")] <- list("minkowski", dist_power)
+  call[[1L]] <- quote(diglot::dg_knn)
+  eval(call, parent.frame())
+}
+
+# For each of parsnip's model types: the function, the options that its arguments become, and fixed options.
+# `intervals` are those that it predicts. `dummies` is for models that R users expect to code factors as lm does.
+parsnip_engines <- function() {
+  entry <- function(fun, arguments = NULL, fixed = list(), intervals = NULL, dummies = FALSE) as.list(environment())
+  svm <- function(kernel, ...) entry("dg_svm", c(cost = "cost", margin = "epsilon", ...), list(kernel = kernel))
+  glm <- function(family) entry("dg_glm", fixed = list(family = family), intervals = "conf_int", dummies = TRUE)
+  list(
+    linear_reg = entry("parsnip_lm", intervals = c("conf_int", "pred_int"), dummies = TRUE),
+    logistic_reg = glm("binomial"),
+    poisson_reg = glm("poisson"),
+    multinom_reg = entry("dg_multinom", dummies = TRUE),
+    discrim_linear = entry("dg_lda", dummies = TRUE),
+    discrim_quad = entry("dg_qda", dummies = TRUE),
+    naive_Bayes = entry("dg_naive_bayes", c(Laplace = "laplace")),
+    nearest_neighbor = entry("parsnip_knn", c(neighbors = "k")),
+    svm_linear = svm("linear"),
+    svm_poly = svm("polynomial", scale_factor = "gamma"),
+    svm_rbf = svm("radial", rbf_sigma = "gamma"),
+    decision_tree = entry("dg_tree", c(cost_complexity = "cp", tree_depth = "max_depth", min_n = "min_split")),
+    rand_forest = entry("dg_forest", c(trees = "n_trees", min_n = "min_split")),
+    boost_tree = entry("dg_boost", c(
+      trees = "n_trees", min_n = "min_bucket", tree_depth = "max_depth", learn_rate = "learning_rate",
+      sample_size = "sample_fraction", stop_iter = "patience"
+    )),
+    mlp = entry("dg_mlp", c(hidden_units = "hidden", penalty = "decay", epochs = "max_iter", learn_rate = "step"))
+  )
+}
+
+register_parsnip <- function(...) {
+  engines <- parsnip_engines()
+  for (model in intersect(names(engines), parsnip::get_from_env("models"))) {
+    if ("diglot" %in% parsnip::get_from_env(model)$engine) next # diglot has been loaded before
+    modes <- intersect(parsnip::get_from_env(paste0(model, "_modes")), c("regression", "classification"))
+    for (mode in modes) register_mode(model, mode, engines[[model]])
+    register_arguments(model, engines[[model]]$arguments)
+  }
+}
+
+# parsnip silently drops an argument that is not registered. So all are, and the function refuses those it lacks.
+register_arguments <- function(model, renamed) {
+  dials <- c(margin = "svm_margin", sample_size = "sample_prop")
+  for (name in setdiff(names(formals(getExportedValue("parsnip", model))), c("mode", "engine"))) {
+    parsnip::set_model_arg(model, "diglot",
+      parsnip = name, original = unname(c(renamed[names(renamed) == name], name)[1L]),
+      func = list(pkg = "dials", fun = unname(c(dials[names(dials) == name], name)[1L])), has_submodel = FALSE
+    )
+  }
+}
+
+register_mode <- function(model, mode, entry) {
+  parsnip::set_model_engine(model, mode, "diglot")
+  parsnip::set_dependency(model, "diglot", "diglot", mode)
+  parsnip::set_fit(model, mode, "diglot", list(
+    interface = "formula",
+    protect = intersect(c("formula", "data", "weights"), names(formals(get(entry$fun)))),
+    func = c(pkg = "diglot", fun = entry$fun),
+    defaults = c(entry$fixed, if (entry$fun == "dg_svm" && mode == "classification") list(probability = TRUE))
+  ))
+  parsnip::set_encoding(model, mode, "diglot", list(
+    predictor_indicators = if (entry$dummies) "traditional" else "none",
+    compute_intercept = entry$dummies, remove_intercept = entry$dummies, allow_sparse_x = FALSE
+  ))
+  predicts <- function(kind, post, ...) {
+    arguments <- list(object = quote(object$fit), newdata = quote(new_data), ...)
+    value <- list(pre = NULL, post = post, func = c(fun = "predict"), args = arguments)
+    parsnip::set_pred(model, mode, "diglot", kind, value)
+  }
+  predicts("raw", NULL)
+  if (mode == "regression") {
+    predicts("numeric", NULL, type = "response")
+  } else {
+    predicts("class", NULL, type = "class")
+    predicts("prob", parsnip_probabilities, type = "prob")
+  }
+  for (kind in entry$intervals) {
+    interval <- c(conf_int = "confidence", pred_int = "prediction")[[kind]]
+    predicts(kind, parsnip_interval, type = "response", interval = interval, level = quote(level))
+  }
+}
+
+# A level with no training rows is not a class of the fit, but parsnip wants its column.
+parsnip_probabilities <- function(result, object) {
+  full <- matrix(0 * result[, 1L], nrow(result), length(object$lvl), dimnames = list(NULL, object$lvl))
+  full[, colnames(result)] <- result
+  tibble::as_tibble(full)
+}
+
+parsnip_interval <- function(result, object) {
+  lower <- unname(result[, "lwr"])
+  upper <- unname(result[, "upr"])
+  if (is.null(object$lvl)) return(tibble::tibble(.pred_lower = lower, .pred_upper = upper))
+  names <- paste0(c(".pred_lower_", ".pred_upper_"), rep(object$lvl[1:2], each = 2L))
+  tibble::as_tibble(stats::setNames(list(1 - upper, 1 - lower, lower, upper), names))
+}

@@ -1,0 +1,41 @@
+# What sandwich and lmtest need of a linear fit, beyond R's own generics. The scores are divided by the
+# dispersion and the bread is multiplied by it, so it cancels in the sandwich.
+
+# nolint start: object_name_linter. The generics are not imported, so lintr does not know these for methods.
+
+#' @exportS3Method sandwich::estfun
+estfun.dg_lm <- function(x, ...) {
+  design <- stats::model.matrix(x)[, !is.na(stats::coef(x)), drop = FALSE]
+  stats::naresid(x[["na.action"]], design) * engine_method(x, "row_scores")
+}
+
+#' @exportS3Method sandwich::estfun
+estfun.dg_glm <- estfun.dg_lm
+
+#' @exportS3Method sandwich::bread
+bread.dg_lm <- function(x, ...) nrow(stats::model.matrix(x)) * stats::vcov(x, complete = FALSE)
+
+#' @exportS3Method sandwich::bread
+bread.dg_glm <- bread.dg_lm
+
+# A row of weight zero has no leverage and no degree of freedom, and sandwich would count it as if it had.
+
+#' @exportS3Method sandwich::vcovHC
+vcovHC.dg_lm <- function(x, ...) {
+  weights <- x[["model"]][["(weights)"]]
+  if (any(weights == 0)) x[["model"]] <- x[["model"]][weights > 0, ]
+  sandwich::vcovHC.default(x, ...)
+}
+
+#' @exportS3Method sandwich::vcovHC
+vcovHC.dg_glm <- vcovHC.dg_lm
+
+# lmtest tests a glm by z, whatever its family.
+
+#' @exportS3Method lmtest::coeftest
+coeftest.dg_glm <- function(x, vcov. = NULL, df = Inf, ...) NextMethod(df = df)
+
+#' @exportS3Method lmtest::coefci
+coefci.dg_glm <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = Inf, ...) NextMethod(df = df)
+
+# nolint end

@@ -1,0 +1,106 @@
+#' A fit as tidy tables
+#'
+#' Methods for `tidy()`, `glance()` and `augment()` from the generics package, which broom and tidymodels
+#' re-export. The columns have broom's names.
+#'
+#' `tidy()` has a row for each term: its coefficient, with a test where the model has one; its importance in a
+#' tree or an ensemble; its distribution in each class for [dg_lda()], [dg_qda()] and [dg_naive_bayes()]; or
+#' its bandwidth. [dg_knn()], [dg_mlp()] and a kernel [dg_svm()] have no such table.
+#'
+#' `glance()` has one row of statistics of the whole fit.
+#'
+#' `augment()` adds to each row `.fitted`, a regression's `.resid`, and a classifier's `.pred_` and then each
+#' class. The training rows of [dg_lm()] and [dg_glm()] also get `.hat`, `.sigma`, `.cooksd` and `.std.resid`.
+#'
+#' @param x A fit.
+#' @param conf.int Whether to add the ends of each coefficient's interval, from [confint()].
+#' @param conf.level The level of the intervals.
+#' @param exponentiate Whether to give exp of the estimates and intervals, such as odds ratios.
+#' @param data The training data, to keep all its columns. By default, the model frame.
+#' @param newdata Other rows to predict.
+#' @param type.predict For [dg_glm()], `"link"` or `"response"`.
+#' @param type.residuals For [dg_glm()], `"deviance"` or `"pearson"`.
+#' @param ... For `augment()`, options of `predict()`: `se_fit` adds `.se.fit`, and `interval` adds `.lower`
+#'   and `.upper`.
+#' @return A tibble; or a data frame, if tibble is not installed.
+#' @examplesIf requireNamespace("generics", quietly = TRUE)
+#' fit <- dg_lm(mpg ~ wt + hp, mtcars)
+#' generics::tidy(fit, conf.int = TRUE)
+#' generics::glance(fit)
+#' generics::augment(fit, interval = "confidence")
+#' @name dg_tidiers
+NULL
+
+# nolint start: object_name_linter. The generics are not imported, so lintr does not know these for methods.
+
+#' @rdname dg_tidiers
+#' @exportS3Method generics::tidy
+tidy.dg_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...) {
+  limits <- if (conf.int) stats::confint(x, level = conf.level)
+  as_tidy(engine_function("models.tidy.term_table", fit = x, limits = limits, exponentiate = exponentiate))
+}
+
+#' @rdname dg_tidiers
+#' @exportS3Method generics::glance
+glance.dg_fit <- function(x, ...) {
+  as_tidy(engine_function("models.tidy.model_table", fit = x, nobs = stats::nobs(x)))
+}
+
+#' @rdname dg_tidiers
+#' @exportS3Method generics::augment
+augment.dg_fit <- function(x, data = NULL, newdata = NULL, type.predict = NULL, type.residuals = NULL,
+                           conf.level = NULL, ...) {
+  options <- c(engine_names(list(...)), type = type.predict, residuals = type.residuals, level = conf.level)
+  offset <- options$offset
+  options$offset <- NULL
+  added <- function(fit, ...) engine_method(fit, "augment", options = if (length(options)) options, ...)
+  if (!is.null(newdata)) {
+    columns <- added(x, newdata = newdata, offset = offset)
+    columns$.resid <- new_residuals(x, newdata, columns$.fitted)
+    return(joined(newdata, columns))
+  }
+  dropped <- x[["na.action"]]
+  if (length(dropped)) class(x[["na.action"]]) <- "omit"
+  own <- x[["model"]] %||% if (!is.null(x[["given"]])) data.frame(x[["given"]]$x, y = x[["given"]]$y)
+  columns <- added(x, training = TRUE, data = if (is.null(own)) data) # a fit from a file holds no rows
+  data <- as.data.frame(data %||% own)
+  places <- training_places(data, columns, dropped)
+  if (inherits(dropped, "exclude")) {
+    joined(data, columns[match(seq_len(nrow(data)), places), , drop = FALSE])
+  } else {
+    joined(data[places, , drop = FALSE], columns)
+  }
+}
+
+# nolint end
+
+# Where in `data` each row of `columns` belongs. The rows left out may be those of a `subset`, known only by name.
+training_places <- function(data, columns, dropped) {
+  if (nrow(data) == nrow(columns)) return(seq_len(nrow(data)))
+  if (nrow(data) == nrow(columns) + length(dropped)) return(seq_len(nrow(data))[-dropped])
+  places <- match(row.names(columns), row.names(data))
+  if (.row_names_info(columns) < 0L || anyNA(places)) {
+    fail("`data` does not hold the rows that the model was fitted to. Pass other rows as `newdata`.")
+  }
+  places
+}
+
+# As in broom, new rows get residuals if they hold the response, unless the model is a glm.
+new_residuals <- function(fit, newdata, fitted) {
+  terms <- fit[["terms"]]
+  if (is.null(terms) || !is.numeric(fitted) || inherits(fit, "dg_glm")) return(NULL)
+  response <- attr(terms, "predvars")[[2L]]
+  if (!all(all.vars(response) %in% names(newdata)) || !is.null(engine_attribute(fit, "schema")$classes)) return(NULL)
+  as.vector(eval(response, newdata, environment(terms))) - fitted
+}
+
+joined <- function(data, columns) {
+  data <- as.data.frame(data)
+  attr(data, "terms") <- attr(data, "na.action") <- NULL
+  named <- !identical(row.names(data), as.character(seq_len(nrow(data))))
+  data[names(columns)] <- columns
+  if (named) data <- cbind(.rownames = row.names(data), data)
+  as_tidy(`row.names<-`(data, NULL))
+}
+
+as_tidy <- function(table) if (requireNamespace("tibble", quietly = TRUE)) tibble::as_tibble(table) else table

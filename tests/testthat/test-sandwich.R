@@ -1,0 +1,64 @@
+skip_if_not_installed("sandwich")
+skip_if_not_installed("lmtest")
+
+cars <- transform(mtcars, cyl = factor(cyl), double_wt = 2 * wt, gappy = replace(hp, c(3, 20), NA))
+
+# glm stops early, and its weights lag a step behind its estimates, so it is restarted until neither shows.
+converged_glm <- function(call) {
+  call[[1L]] <- quote(glm)
+  for (restart in 1:20) {
+    fit <- eval(call)
+    call$start <- replace(coef(fit), is.na(coef(fit)), 0)
+  }
+  fit
+}
+
+calls <- expression(
+  dg_lm(mpg ~ wt * cyl, data = cars),
+  dg_lm(mpg ~ wt - 1, data = cars),
+  dg_lm(mpg ~ wt + offset(qsec), data = cars, weights = carb),
+  dg_lm(mpg ~ wt + double_wt + hp, data = cars),
+  dg_lm(mpg ~ wt + gappy, data = cars),
+  dg_lm(mpg ~ wt + gappy, data = cars, na.action = na.exclude),
+  dg_glm(am ~ wt, data = cars, family = binomial),
+  dg_glm(vs ~ mpg, data = cars, family = binomial("probit"), weights = carb),
+  dg_glm(cbind(carb, gear) ~ wt + double_wt, data = cars, family = quasibinomial),
+  dg_glm(carb ~ gappy + offset(log(wt)), data = cars, family = poisson, na.action = na.exclude),
+  dg_glm(mpg ~ wt + cyl, data = cars, family = Gamma("log"))
+)
+
+for (call in calls) {
+  test_that(paste("robust covariances and tests are R's for", deparse1(call)), {
+    ours <- suppressWarnings(eval(call), classes = "diglot_warning") # of the aliased column
+    theirs <- if (inherits(ours, "dg_glm")) converged_glm(call) else eval(replace(call, 1L, list(quote(lm))))
+    # Direct solutions differ by rounding. An iteration stops within 1e-7 of a standard error.
+    tolerance <- if (inherits(ours, "dg_glm")) 1e-6 else 1e-10
+    agree <- function(f, ...) expect_equal(f(ours, ...), f(theirs, ...), tolerance = tolerance)
+
+    for (type in c("const", "HC0", "HC1", "HC2", "HC3", "HC4", "HC4m", "HC5")) agree(sandwich::vcovHC, type = type)
+    agree(sandwich::vcovCL, cluster = cars$gear, type = "HC1")
+    agree(sandwich::NeweyWest, lag = 2, prewhite = FALSE)
+    agree(function(fit) lmtest::coeftest(fit)[, ])
+    agree(function(fit) lmtest::coeftest(fit, vcov. = sandwich::vcovHC, type = "HC1")[, ])
+    agree(function(fit) lmtest::coeftest(fit, df = 5)[, ])
+    agree(lmtest::coefci, vcov. = sandwich::vcovHC)
+  })
+}
+
+test_that("nested fits are tested as R's are", {
+  tests <- function(fit) {
+    nested <- list(fit(mpg ~ wt, cars), fit(mpg ~ wt + cyl, cars))
+    wald <- lmtest::waldtest(nested[[1L]], nested[[2L]], vcov = sandwich::vcovHC, test = "F")
+    cbind(as.matrix(wald), as.matrix(lmtest::lrtest(nested[[1L]], nested[[2L]])))
+  }
+  expect_equal(tests(dg_lm), tests(lm))
+})
+
+test_that("a row of weight zero counts for nothing", {
+  cars$weight <- replace(cars$carb, 1:4, 0)
+  ours <- dg_lm(mpg ~ gappy, cars, weights = weight)
+  theirs <- lm(mpg ~ gappy, cars[-(1:4), ], weights = weight)
+
+  for (type in c("HC0", "HC1", "HC3")) expect_equal(sandwich::vcovHC(ours, type), sandwich::vcovHC(theirs, type))
+  expect_equal(sandwich::sandwich(ours), sandwich::sandwich(theirs))
+})
