@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from ..messages import DiglotError, counted
 from ..numeric.arrays import Array, Indices, Mask
+from .data import Data
 
 
 def by_first_appearance(values: Array) -> Indices:
@@ -36,4 +38,17 @@ def hold_out(strata: Array, share: float, random: np.random.Generator) -> Mask:
     """The nearest whole number of rows to `share` of them. Every stratum keeps a row, if there is room."""
     held_out = np.zeros(len(strata), np.bool_)
     held_out[balanced_order(strata, random)[len(strata) - round(share * len(strata)) :]] = True
+    return held_out
+
+
+def validation_rows(data: Data, share: float | None, random: np.random.Generator) -> Mask:
+    """The rows that early stopping holds out; none without a `share`."""
+    if share is None:
+        return np.zeros(len(data), np.bool_)
+    held_out = hold_out(np.zeros(len(data)) if data.schema.classes is None else data.y, share, random)
+    if held_out.all() or not held_out.any():
+        raise DiglotError(
+            f"A `validation_fraction` of {share:g} holds out {'all' if held_out.any() else 'none'} of the "
+            f"{counted(len(data), 'row')}. Change it, or leave out `patience`."
+        )
     return held_out

@@ -210,7 +210,7 @@ def test_constant_data_gives_its_constant():
         ({"hidden": (5, 0)}, "`hidden` must be at least 1"),
         ({"hidden": (10_000, 10_000)}, "weights, but the limit is"),
         ({"solver": "lbfgs", "step": 0.1}, "belong to `solver`"),
-        ({"patience": 2, "validation_fraction": 0.01}, "holds out 0 of the 20 rows"),
+        ({"patience": 2, "validation_fraction": 0.01}, "holds out none of the 20 rows"),
         ({"step": 1e30}, "diverged"),
         ({"decay": -1}, "`decay` must be at least 0"),
     ],

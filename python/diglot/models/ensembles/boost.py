@@ -7,12 +7,11 @@ from typing import Literal
 import numpy as np
 
 from ...messages import DiglotError, Progress, counted, warn
-from ...numeric.arrays import Mask
 from ...numeric.threads import workers
 from ..base import Task
 from ..data import Data, Schema
 from ..options import require_range
-from ..sampling import hold_out
+from ..sampling import validation_rows
 from .boost_fit import BoostFit
 from .ensemble import Ensemble, require_room, response_and_weights
 
@@ -100,7 +99,10 @@ class Boost(Ensemble):
             data = data.take(~unweighted)
         random, adaboost = np.random.default_rng(self.seed), self.algorithm == "adaboost"
         y, weights = response_and_weights(data)
-        held_out, classes = self._held_out(data, random), len(data.schema.classes or ())
+        held_out, classes = (
+            validation_rows(data, self.validation_fraction if self.patience else None, random),
+            len(data.schema.classes or ()),
+        )
         training = np.flatnonzero(~held_out)
         draws = max(round(self.sample_fraction * len(training)), 1)
         problem = Problem(
@@ -144,19 +146,6 @@ class Boost(Ensemble):
             train_errors=train_errors,
             validation_errors=None if self.patience is None else validation_errors,
         )
-
-    def _held_out(self, data: Data, random: np.random.Generator) -> Mask:
-        if self.patience is None:
-            return np.zeros(len(data), np.bool_)
-        strata = np.zeros(len(data)) if data.schema.classes is None else data.y
-        held_out = hold_out(strata, self.validation_fraction, random)
-        if held_out.all() or not held_out.any():
-            raise DiglotError(
-                f"A `validation_fraction` of {self.validation_fraction:g} holds out "
-                f"{'all' if held_out.any() else 'none'} of the {counted(len(data), 'row')}. Change it, or "
-                "leave out `patience`."
-            )
-        return held_out
 
     def _warn_if_cut_short(self) -> None:
         if self.patience is not None:

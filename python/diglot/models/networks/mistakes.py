@@ -3,7 +3,9 @@
 import numpy as np
 
 from ...numeric.arrays import Indices, Matrix
-from ...numeric.compiled import kernel
+from ...numeric.compiled import kernel, prefetch
+
+_AHEAD = 8  # rows: shuffled ones would otherwise each wait for memory
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -17,6 +19,10 @@ def correct_mistakes(X: Matrix, y: Indices, order: Indices, seen: int, coef: Mat
     first = 1 if classes == 2 else 0
     scores = np.zeros(classes)
     for visit in range(len(order)):
+        coming = order[min(visit + _AHEAD, len(order) - 1)]
+        prefetch(y, coming)
+        for j in range(0, width, 8):
+            prefetch(X, coming * width + j)
         row, truth = X[order[visit]], y[order[visit]]
         for k in range(first, classes):
             slopes, total = coef[k, 1:], 0.0

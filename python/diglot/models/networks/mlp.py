@@ -6,12 +6,11 @@ from typing import Literal
 import numpy as np
 
 from ...messages import DiglotError, Progress, counted, warn
-from ...numeric.arrays import Mask
 from ...numeric.threads import workers
 from ..base import Model, Task
 from ..data import Data
 from ..options import require_range
-from ..sampling import hold_out
+from ..sampling import validation_rows
 from ..scaling import choose_scaling
 from .fit import NetworkFit, architecture_for
 from .layers import Activation, Architecture, Examples
@@ -94,7 +93,7 @@ class Network(Model):
             architecture, scaling.apply(data.X), (data.y - y_center) / y_scale, weights, classes
         )
         start = architecture.initial(best_constant(examples.y, classes, weights), random)
-        held_out = self._held_out(data, random)
+        held_out = validation_rows(data, self.validation_fraction if self.patience else None, random)
         rows = np.flatnonzero(~held_out), np.flatnonzero(held_out)
         solver = self._solver(len(data), len(start))
         decay = (0.25 if classes else data.X.shape[1] ** 0.5) if self.decay is None else self.decay
@@ -139,15 +138,3 @@ class Network(Model):
             )
         if min(self.batch_size or 1, rows) > (most := _MOST_BATCH_CELLS // sum(architecture.sizes)):
             raise DiglotError(f"`batch_size` is {self.batch_size:,}, but this network has room for {most:,}.")
-
-    def _held_out(self, data: Data, random: np.random.Generator) -> Mask:
-        if self.patience is None:
-            return np.zeros(len(data), np.bool_)
-        strata = np.zeros(len(data)) if data.schema.classes is None else data.y
-        held_out = hold_out(strata, self.validation_fraction, random)
-        if held_out.all() or not held_out.any():
-            raise DiglotError(
-                f"A `validation_fraction` of {self.validation_fraction:g} holds out {held_out.sum():,} of "
-                f"the {counted(len(data), 'row')}. Change it, or leave out `patience`."
-            )
-        return held_out
