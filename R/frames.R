@@ -83,7 +83,9 @@ new_frame <- function(fit, newdata, response) {
   if (!is.list(newdata)) fail("The data must be a data frame, but it is of class ", class(newdata)[1L], ".")
   extras <- as.list(fit[["extras"]])[intersect(c("offset", if (response) "weights"), names(fit[["extras"]]))]
   needed <- c(all.vars(attr(terms, "predvars")), unlist(lapply(extras, all.vars)))
-  absent <- setdiff(intersect(needed, fit[["columns"]]), names(newdata))
+  # R would take an absent column from the workspace, where the training values may still be.
+  is_column <- function(name) name %in% fit[["columns"]] || has_rows(get0(name, environment(terms)), fit[["model"]])
+  absent <- Filter(is_column, unique(needed[!needed %in% names(newdata)]))
   if (length(absent)) fail("The data has no column ", paste0("`", absent, "`", collapse = " or "), ".")
   call <- c(quote(stats::model.frame.default), quote(terms), quote(newdata), extras)
   frame <- eval(as.call(c(call, na.action = stats::na.pass)))
@@ -95,6 +97,8 @@ new_frame <- function(fit, newdata, response) {
   }
   frame
 }
+
+has_rows <- function(x, frame) (is.atomic(x) || is.data.frame(x)) && NROW(x) >= max(nrow(frame), 2L)
 
 conformed <- function(x, name, fitted_as, levels, traits) {
   if (is.null(levels)) {

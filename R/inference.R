@@ -32,6 +32,7 @@ cooks.distance.dg_fit <- function(model, ...) engine_method(model, "cooks_distan
 #' @exportS3Method stats::anova
 anova.dg_fit <- function(object, ...) {
   given <- list(...)
+  if (any(vapply(given, inherits, NA, "lm"))) fail("`anova` compares diglot fits. Convert R's own with `as_diglot()`.")
   is_fit <- vapply(given, inherits, NA, "dg_fit")
   do.call(engine_method, c(list(object, "anova", others = unname(given[is_fit])), given[!is_fit]))
 }
@@ -42,6 +43,13 @@ logLik.dg_fit <- function(object, ...) {
     engine_attribute(object, "log_lik"),
     nobs = stats::nobs(object), df = engine_attribute(object, "parameters"), class = "logLik"
   )
+}
+
+# What step(), drop1() and add1() compare.
+#' @exportS3Method stats::extractAIC
+extractAIC.dg_fit <- function(fit, scale = 0, k = 2, ...) {
+  if (scale != 0) fail("A diglot fit takes no known `scale`.")
+  engine_method(fit, "step_criterion", k = k)
 }
 
 #' @exportS3Method stats::deviance

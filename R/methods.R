@@ -28,6 +28,7 @@ NULL
 #' @rdname dg_fit
 #' @export
 predict.dg_fit <- function(object, newdata = NULL, type = NULL, offset = NULL, ...) {
+  if ("data" %in% ...names()) fail("Give the rows to predict as `newdata`.")
   engine_method(object, "predict", type = type, ..., newdata = newdata, offset = offset)
 }
 

@@ -57,11 +57,15 @@ class Case:
     def fit(self, *data, **options):
         return getattr(dg, self.name)(*(data or (self.formula, frame())), **self.options | options)
 
-    def numbers(self, fit, new):
-        """The finest-grained prediction that the model has."""
+    @property
+    def finest(self):
+        """The finest-grained type of prediction that the model has."""
         if self.response == "number":
-            return np.asarray(fit.predict(new))
-        return np.asarray(fit.predict(new, "decision" if self.name in ("svm", "perceptron") else "prob"))
+            return "response"
+        return "decision" if self.name in ("svm", "perceptron") else "prob"
+
+    def numbers(self, fit, new):
+        return np.asarray(fit.predict(new, self.finest))
 
 
 def _responses(name):

@@ -14,18 +14,15 @@ DATA, NEW = frame(), frame(12, seed=1)
 
 IN_R = """
 given <- readRDS("given.rds")
-finest <- function(fit, kind, response) {
-  type <- if (response == "label") if (kind %in% c("svm", "perceptron")) "decision" else "prob"
-  unname(predict(fit, given$new, type = type))
-}
 answers <- Map(names(given$cases), given$cases, f = function(id, case) {
   fitter <- getExportedValue("diglot", paste0("dg_", case$name))
   ours <- suppressWarnings(do.call(fitter, c(list(as.formula(case$formula), given$data), case$options)))
   dg_save(ours, paste0(id, "-r.diglot"))
   theirs <- dg_load(paste0(id, "-python.diglot"))
+  finest <- function(fit) unname(predict(fit, given$new, type = case$finest))
   list(
-    fitted_in_r = finest(ours, case$name, case$response), r_summary = attr(summary(ours), "text"),
-    fitted_in_python = finest(theirs, case$name, case$response), python_summary = attr(summary(theirs), "text"),
+    fitted_in_r = finest(ours), r_summary = attr(summary(ours), "text"),
+    fitted_in_python = finest(theirs), python_summary = attr(summary(theirs), "text"),
     defaults = lapply(formals(fitter), function(default) if (!is.name(default)) eval(default))
   )
 })
@@ -43,7 +40,7 @@ def from_r(folder, r, rscript):
     cases = {}
     for case in CASES:
         dg.save(case.fit(), folder / f"{case.id}-python.diglot")
-        cases[case.id] = {part: getattr(case, part) for part in ("name", "response", "formula", "options")}
+        cases[case.id] = {part: getattr(case, part) for part in ("name", "finest", "formula", "options")}
     r(
         "saveRDS(given, path)",
         given={"data": DATA, "new": NEW, "cases": cases},

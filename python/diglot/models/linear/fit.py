@@ -107,6 +107,11 @@ class LinearFit(Fit):
     def converged(self) -> bool:
         return self.descent.converged if self.descent else True
 
+    def step_criterion(self, k: float) -> Vector:
+        """R's extractAIC: the rank, and AIC at `k` for each coefficient, less a constant."""
+        misfit = self.nobs * math.log(self.deviance / self.nobs) if self.deviance else -math.inf
+        return np.array([self.rank, misfit + k * self.rank])
+
     def vcov(self) -> Named:
         return Named(self.estimates.covariance(self.dispersion), *[self.schema.coefficients] * 2)
 
