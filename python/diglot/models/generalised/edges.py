@@ -1,7 +1,7 @@
 """Fits with a mean at the end of its range, where a link such as "identity" for counts can take it."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,6 +19,7 @@ EDGE_NOTE = (
 )
 
 
+@cache
 def _reachable_edges(family: Family) -> Vector:
     edges = np.array(family.rule.edges, dtype=np.float64)
     return edges[np.isfinite(family.eta(edges))]
