@@ -92,7 +92,8 @@ def _figure(candidates: Grid, columns: dict[str, Vector]) -> Figure:
             for i in range(len(candidates.models))
             for name in columns
         ]
-        return Figure([Panel([Bars(names, np.column_stack([*columns.values()]).ravel())])])
+        return Figure([Panel([Bars(names, np.column_stack([*columns.values()]).ravel())], "Error")])
     x, axis = option_axis(candidates)
-    layers = [layer for k, (name, y) in enumerate(columns.items()) for layer in curve(x, y, k, name)]
+    joined = "x_names" not in axis
+    layers = [layer for k, (name, y) in enumerate(columns.items()) for layer in curve(x, y, k, name, joined)]
     return Figure([Panel(layers, y_label="Error", **axis)])

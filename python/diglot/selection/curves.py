@@ -14,7 +14,7 @@ from ..output.report import Report
 from ..output.report import grid as printed
 from ..output.values import Table
 from .estimates import Tally, require_defined
-from .findings import Findings, band, curve, heading, option_axis
+from .findings import Findings, curve, heading, option_axis, spread
 from .folds import Split, make_folds, response_strata, seed_or_new
 from .grids import make_grid
 from .metrics import Metric, choose_metrics
@@ -104,6 +104,8 @@ def _findings(
     estimates = require_defined(held_out.estimates(), held_out.metrics)
     score, error = estimates.score[:, 0], estimates.std_error[:, 0]
     table = Table({**varied, "training": trained, "held_out": score, "std_error": error})
-    layers = [band(x, score, error), *curve(x, score, 0, "held out"), *curve(x, trained, 1, "training")]
+    joined = "x_names" not in axis
+    layers = spread(x, score, error, joined)
+    layers += [*curve(x, score, 0, "held out", joined), *curve(x, trained, 1, "training", joined)]
     report = Report([title, printed(f"Metric: {name}", table)], {"table": table, "seed": seed})
     return Findings(report, Figure([Panel(layers, y_label=name, **axis)]))

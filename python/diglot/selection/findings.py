@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..messages import counted
-from ..numeric.arrays import Indices, Vector
+from ..numeric.arrays import Vector
 from ..output.figure import GREY, Band, Figure, Layer, Line, Panel, Points, Rule
 from ..output.report import Report
 from .grids import Grid
 from .study import Study
 
-_MOST_LINES = 8
+_MOST_LINES, _MOST_DOTS = 8, 40
 
 
 @dataclass(frozen=True)
@@ -28,18 +28,26 @@ def heading(kind: str, study: Study, how: str, seed: int | None) -> str:
     )
 
 
-def curve(x: Vector, y: Vector, colour: int, label: str, rows: Indices | None = None) -> list[Layer]:
-    """A line from left to right through the points, or through those at `rows`."""
-    order = np.argsort(x) if rows is None else rows[np.argsort(x[rows])]
-    dots = [Points(x[order], y[order], colour=colour)] if len(order) <= 40 else []
+def curve(x: Vector, y: Vector, colour: int, label: str, joined: bool) -> list[Layer]:
+    """Points, joined from left to right unless they stand for categories."""
+    if not joined:
+        return [Points(x, y, colour=colour, label=label)]
+    order = np.argsort(x)
+    dots = [Points(x, y, colour=colour)] if len(x) <= _MOST_DOTS else []
     return [Line(x[order], y[order], colour=colour, label=label), *dots]
 
 
-def band(x: Vector, y: Vector, error: Vector) -> Band:
-    """One standard error either side."""
-    order, error = np.argsort(x), np.nan_to_num(error)
-    order = order[np.isfinite(y[order])]
-    return Band(x[order], (y - error)[order], (y + error)[order])
+def spread(x: Vector, y: Vector, error: Vector, joined: bool, floor: float = -np.inf) -> list[Layer]:
+    """One standard error either side, as a band or as upright bars."""
+    order = np.argsort(x)
+    order = order[np.isfinite((y + error)[order])]
+    x, lower, upper = x[order], np.maximum(y - error, floor)[order], (y + error)[order]
+    label = "+/- 1 standard error"
+    if not len(x):
+        return []
+    if joined:
+        return [Band(x, lower, upper, label=label)]
+    return [Line(np.repeat(x, 3), np.column_stack([lower, upper, x * np.nan]).ravel(), label=label)]
 
 
 def option_axis(grid: Grid) -> tuple[Vector, dict[str, Any]]:
@@ -50,6 +58,7 @@ def option_axis(grid: Grid) -> tuple[Vector, dict[str, Any]]:
         return np.array([places[str(value)] for value in column], float), {
             "x_label": name,
             "x_names": [*places],
+            "x_limits": (-0.5, len(places) - 0.5),
         }
     distinct = np.unique(column)
     crowded = distinct[0] > 0 and np.median(distinct) - distinct[0] < np.ptp(distinct) / 4
@@ -61,9 +70,11 @@ def tuning_figure(grid: Grid, metric: str, score: Vector, error: Vector, chosen:
     x, axis = option_axis(grid)
     others = np.array([grid.describe(index, skip=axis["x_label"]) for index in range(len(x))])
     labels: Sequence[str] = [*dict.fromkeys([others[chosen], *others])]
-    own = others == others[chosen]
-    layers: list[Layer] = [band(x[own], score[own], error[own])]
+    own, joined = others == others[chosen], "x_names" not in axis
+    wide = bool(0 < 30 * np.nanmin(score) < np.nanmax(score))  # one huge score would flatten the rest
+    floor = np.nanmin(score) / 10 if wide else -np.inf  # a log scale cannot reach zero
+    layers = spread(x[own], score[own], error[own], joined, floor)
     for colour, label in enumerate(labels if len(labels) <= _MOST_LINES else labels[:1]):
-        layers += curve(x, score, colour, str(label), np.flatnonzero(others == label))
+        layers += curve(x[others == label], score[others == label], colour, str(label), joined)
     layers.append(Rule("x", float(x[chosen]), colour=GREY, label="chosen"))
-    return Figure([Panel(layers, y_label=f"Cross-validated {metric}", **axis)])
+    return Figure([Panel(layers, y_label=f"Cross-validated {metric}", log_y=wide, **axis)])

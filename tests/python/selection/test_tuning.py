@@ -159,6 +159,6 @@ def test_every_plot_draws_its_numbers(frame):
         (dg.tune(fit, {"standardize": [True, False]}, "loo", "rmse"), "standardize"),
         (dg.learning_curve(fit, folds=3), "Training rows"),
         (dg.bias_variance(fit, {"k": [1, 2]}, 9), "k"),
-        (dg.bias_variance(fit, resamples=9), ""),
+        (dg.bias_variance(fit, resamples=9), "Error"),
     ]:
         assert found.plot().axes[0].get_xlabel() == label
