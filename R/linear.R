@@ -5,7 +5,8 @@
 #' Besides what [every fit][dg_fit] has, the result works with [coef()], [vcov()], [confint()], [residuals()],
 #' [hatvalues()], [cooks.distance()], [rstandard()], [rstudent()], [anova()], [logLik()], [AIC()] and [BIC()].
 #' `predict()` takes `interval`, `level`, `se.fit` and `weights`, as [predict.lm()] does. `plot()` takes
-#' `which`: any of `"residuals"`, `"qq"`, `"scale"`, `"leverage"` and `"cost"`.
+#' `which`: any of `"residuals"`, `"qq"`, `"scale"`, `"leverage"` and `"cost"`; or `features`, a column to draw
+#' the fitted line along.
 #'
 #' @param formula A formula; or the predictors, as a matrix or a data frame.
 #' @param data A data frame; or, after the predictors, the response.
@@ -32,7 +33,7 @@
 #' @param seed One seed gives one result, in R and in Python. By default it is drawn from R's generator, so
 #'   that [set.seed()] works, and recorded as `fit$seed`.
 #' @return A [fit][dg_fit] with `coef`, `sigma`, `r_squared`, `adj_r_squared`, `deviance`, `log_lik`, `aic`,
-#'   `bic`, `rank` and `df_residual`; and from an iterative solver, `history` and `converged`.
+#'   `bic`, `rank` and `df_residual`; and from an iterative solver, `history`, `iterations` and `converged`.
 #' @examples
 #' fit <- dg_lm(mpg ~ wt * factor(cyl), mtcars)
 #' summary(fit)

@@ -12,6 +12,7 @@
 #' @param offset The new rows' offset, for a model that was given one outside its data.
 #' @param data Rows to use in place of the training rows, which a fit from [dg_load()] does not hold. For a
 #'   fit from `x` and `y`, `list(x, y)`.
+#' @param main,xlab,ylab A title and axis labels, in place of the plot's own.
 #' @param name An attribute of the fit.
 #' @param ... Options of the model's own. To predict by least expected loss, a classifier takes `loss`, the
 #'   matrix of costs of predicting each class (columns) when each is true (rows), and `reject`: a row whose
@@ -45,8 +46,11 @@ summary.dg_fit <- function(object, ...) from_engine(ask_about(object, "report", 
 
 #' @rdname dg_fit
 #' @export
-plot.dg_fit <- function(x, data = NULL, ...) {
-  draw_figure(engine_method(x, "figure", ..., data = data))
+plot.dg_fit <- function(x, data = NULL, ..., main = NULL, xlab = NULL, ylab = NULL) {
+  figure <- engine_method(x, "figure", ..., data = data)
+  labels <- Filter(length, list(title = main, x_label = xlab, y_label = ylab))
+  figure$panels <- lapply(figure$panels, utils::modifyList, labels)
+  draw_figure(figure)
   invisible(x)
 }
 

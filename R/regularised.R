@@ -43,7 +43,7 @@ predict.dg_ridge <- function(object, newdata = NULL, path = FALSE, ...) {
 #' @return A [fit][dg_fit] with `coef` (the posterior mean), `penalty`, `sigma`, `df` (of the posterior's t
 #'   distribution) and `log_evidence`.
 #' @examples
-#' fit <- dg_bayes_lm(dist ~ poly(speed, 3), cars)
+#' fit <- dg_bayes_lm(dist ~ speed + I(speed^2), cars)
 #' summary(fit)
 #' predict(fit, data.frame(speed = 20), interval = "prediction")
 #' plot(fit)

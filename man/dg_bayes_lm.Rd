@@ -56,7 +56,7 @@ Regression with a conjugate prior. The posterior mean is the fit of \code{\link[
 (\code{"confidence"} for the mean, or \code{"prediction"}), \code{level}, and the new rows' \code{weights}.
 }
 \examples{
-fit <- dg_bayes_lm(dist ~ poly(speed, 3), cars)
+fit <- dg_bayes_lm(dist ~ speed + I(speed^2), cars)
 summary(fit)
 predict(fit, data.frame(speed = 20), interval = "prediction")
 plot(fit)

@@ -15,7 +15,7 @@
 
 \method{summary}{dg_fit}(object, ...)
 
-\method{plot}{dg_fit}(x, data = NULL, ...)
+\method{plot}{dg_fit}(x, data = NULL, ..., main = NULL, xlab = NULL, ylab = NULL)
 
 \method{$}{dg_fit}(x, name)
 }
@@ -35,6 +35,8 @@ least expected loss is above it gets \code{NA}.}
 
 \item{data}{Rows to use in place of the training rows, which a fit from \code{\link[=dg_load]{dg_load()}} does not hold. For a
 fit from \code{x} and \code{y}, \code{list(x, y)}.}
+
+\item{main, xlab, ylab}{A title and axis labels, in place of the plot's own.}
 
 \item{name}{An attribute of the fit.}
 }

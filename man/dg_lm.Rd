@@ -68,7 +68,7 @@ that \code{\link[=set.seed]{set.seed()}} works, and recorded as \code{fit$seed}.
 }
 \value{
 A \link[=dg_fit]{fit} with \code{coef}, \code{sigma}, \code{r_squared}, \code{adj_r_squared}, \code{deviance}, \code{log_lik}, \code{aic},
-\code{bic}, \code{rank} and \code{df_residual}; and from an iterative solver, \code{history} and \code{converged}.
+\code{bic}, \code{rank} and \code{df_residual}; and from an iterative solver, \code{history}, \code{iterations} and \code{converged}.
 }
 \description{
 Least squares with the answers of \code{\link[=lm]{lm()}}, by a direct method or by iteration.
@@ -77,7 +77,8 @@ Least squares with the answers of \code{\link[=lm]{lm()}}, by a direct method or
 Besides what \link[=dg_fit]{every fit} has, the result works with \code{\link[=coef]{coef()}}, \code{\link[=vcov]{vcov()}}, \code{\link[=confint]{confint()}}, \code{\link[=residuals]{residuals()}},
 \code{\link[=hatvalues]{hatvalues()}}, \code{\link[=cooks.distance]{cooks.distance()}}, \code{\link[=rstandard]{rstandard()}}, \code{\link[=rstudent]{rstudent()}}, \code{\link[=anova]{anova()}}, \code{\link[=logLik]{logLik()}}, \code{\link[=AIC]{AIC()}} and \code{\link[=BIC]{BIC()}}.
 \code{predict()} takes \code{interval}, \code{level}, \code{se.fit} and \code{weights}, as \code{\link[=predict.lm]{predict.lm()}} does. \code{plot()} takes
-\code{which}: any of \code{"residuals"}, \code{"qq"}, \code{"scale"}, \code{"leverage"} and \code{"cost"}.
+\code{which}: any of \code{"residuals"}, \code{"qq"}, \code{"scale"}, \code{"leverage"} and \code{"cost"}; or \code{features}, a column to draw
+the fitted line along.
 }
 \examples{
 fit <- dg_lm(mpg ~ wt * factor(cyl), mtcars)

@@ -57,6 +57,8 @@ test_that("update, anova and the parts of an lm work as R users expect", {
   chosen <- function(fit) coef(step(update(fit, . ~ . + hp + qsec + drat), trace = 0))
   expect_same(chosen(ours), chosen(theirs))
   expect_same(extractAIC(update(ours, weights = vs), k = 3), extractAIC(update(theirs, subset = vs == 1), k = 3))
+  counts <- carb ~ wt + hp + qsec
+  expect_equal(drop1(dg_glm(counts, mtcars, family = poisson))$AIC, drop1(glm(counts, poisson, mtcars))$AIC)
   expect_null(ours$no_such_thing)
 })
 
@@ -159,6 +161,8 @@ test_that("the diagnostics and the cost history are drawn", {
   withr::local_pdf(NULL)
   grDevices::dev.control("enable")
   plot(dg_lm(dist ~ speed, cars, solver = "gd"))
-  drawn <- unlist(lapply(grDevices::recordPlot()[[1L]], function(step) Filter(is.character, step[[2L]])))
-  expect_true(all(c("Q-Q residuals", "Cost J") %in% drawn))
+  drawn <- function() unlist(lapply(grDevices::recordPlot()[[1L]], function(step) Filter(is.character, step[[2L]])))
+  expect_true(all(c("Q-Q residuals", "Cost J") %in% drawn()))
+  plot(dg_lm(dist ~ speed, cars), features = "speed", main = "Stopping")
+  expect_true(all(c("Stopping", "speed") %in% drawn()))
 })

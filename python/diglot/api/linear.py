@@ -27,11 +27,12 @@ class LinearResult(CoefficientResult):
     """A fitted linear model.
 
     Attributes: coef, sigma, r_squared, adj_r_squared, deviance, log_lik, aic, bic, nobs, rank,
-    df_residual, and for an iterative solver history (of the cost) and converged.
+    df_residual, and for an iterative solver history (of the cost), iterations and converged.
 
     `predict` also takes interval ("confidence" or "prediction"), level, se_fit, and the new rows' weights.
     `residuals` takes type: "response", "working", "pearson", "deviance", "standardized" or "studentized".
-    `plot` takes which: any of "residuals", "qq", "scale", "leverage" and "cost".
+    `plot` takes which: any of "residuals", "qq", "scale", "leverage" and "cost"; or features, a column to
+    draw the fitted line along.
     A method with `data` uses the training rows unless it is given others.
     """
 

@@ -27,7 +27,6 @@ class Minimum(Summary):
 def optimize(
     fn: Callable[..., Any],
     start: Any,
-    *,
     gradient: Callable[..., Any] | None = None,
     hessian: Callable[..., Any] | None = None,
     method: Method = "bfgs",

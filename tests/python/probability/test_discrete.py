@@ -80,3 +80,13 @@ def test_tiny_likelihoods_do_not_underflow():
 def test_errors_name_the_cause(boxes, call, message):
     with pytest.raises(dg.DiglotError, match=message):
         call(boxes)
+
+
+def test_bayes_rule_takes_densities_as_they_come():
+    bells = {"near": dg.gaussian(0, 1), "far": dg.gaussian(2, 1)}
+
+    table = dg.bayes_rule(
+        {"near": 0.25, "far": 0.75}, {name: bell.density(1) for name, bell in bells.items()}
+    )
+
+    assert list(table["posterior"]) == pytest.approx([0.25, 0.75])

@@ -159,7 +159,7 @@ class BoostFit(EnsembleFit):
             for colour, (rows, curve) in enumerate(self._curves().items())
         ]
         if self.validation_errors is not None:
-            layers.append(Rule("x", self.n_trees, colour=GREY))
+            layers.append(Rule("x", self.n_trees, colour=GREY, label="round kept"))
         return Panel(layers, "Rounds", self._error_name.capitalize(), "Error after each round")
 
 

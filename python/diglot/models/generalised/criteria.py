@@ -1,17 +1,16 @@
 """What `glm` and `multinom` fits share: the statistics of a maximised likelihood."""
 
-import math
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from ...numeric.arrays import Vector
 from ..base import Fit
 from ..linear.fit import Descent
+from ..linear.statistics import Criteria
 from ..options import require_range
 
 
 @dataclass(frozen=True, kw_only=True)
-class LikelihoodFit(Fit):
+class LikelihoodFit(Criteria, Fit):
     deviance: float
     null_deviance: float
     log_lik: float  # NaN for a quasi family
@@ -31,22 +30,6 @@ class LikelihoodFit(Fit):
     @property
     def estimates_dispersion(self) -> bool:
         return False
-
-    @property
-    def aic(self) -> float:
-        return 2 * self.parameters - 2 * self.log_lik
-
-    @property
-    def bic(self) -> float:
-        return math.log(self.nobs) * self.parameters - 2 * self.log_lik
-
-    @property
-    def history(self) -> Vector:
-        return self.descent.history
-
-    @property
-    def converged(self) -> bool:
-        return self.descent.converged
 
 
 def critical_z(level: float) -> float:

@@ -16,6 +16,7 @@ from ..base import Fit
 from ..data import Data
 from ..linear.fit import Plot, interval_names
 from ..linear.predictor import Estimates
+from ..linear.statistics import Coefficients
 from . import tables
 from .criteria import LikelihoodFit, critical_z
 from .families import Family, Misfit
@@ -28,7 +29,7 @@ Residual = Literal["deviance", "pearson", "working", "response", "standardized",
 
 
 @dataclass(frozen=True, kw_only=True)
-class GeneralisedFit(LikelihoodFit):
+class GeneralisedFit(Coefficients, LikelihoodFit):
     """A binomial fit to labels, or to 0 and 1, has `schema.classes`. Success is any class but the first."""
 
     distribution: Family
@@ -39,7 +40,7 @@ class GeneralisedFit(LikelihoodFit):
     title: ClassVar[str] = "Generalised linear model"
     exposed: ClassVar[tuple[str, ...]] = (
         "coef", "family", "link", "deviance", "null_deviance", "dispersion", "log_lik", "aic", "bic", "nobs",
-        "rank", "df_residual", "df_null", "history", "converged", "separated",
+        "rank", "df_residual", "df_null", "history", "iterations", "converged", "separated",
     )  # fmt: skip
 
     def validate(self) -> None:
@@ -48,24 +49,12 @@ class GeneralisedFit(LikelihoodFit):
             raise DiglotError("Its statistics do not match its coefficients.")
 
     @property
-    def coef(self) -> Named:
-        return Named(self.estimates.coef, self.schema.coefficients)
-
-    @property
     def family(self) -> str:
         return self.distribution.name
 
     @property
     def link(self) -> str:
         return self.distribution.link_name
-
-    @property
-    def rank(self) -> int:
-        return len(self.estimates.kept)
-
-    @property
-    def df_residual(self) -> int:
-        return self.nobs - self.rank
 
     @property
     def df_null(self) -> int:
@@ -82,15 +71,12 @@ class GeneralisedFit(LikelihoodFit):
         return self.pearson / self.df_residual if self.df_residual else math.nan
 
     @property
-    def sigma(self) -> float:
-        return math.sqrt(self.dispersion)
-
-    @property
     def parameters(self) -> int:
         return self.rank + self.estimates_dispersion
 
-    def vcov(self) -> Named:
-        return Named(self.estimates.covariance(self.dispersion), *[self.schema.coefficients] * 2)
+    def step_criterion(self, k: float) -> Vector:
+        """R's extractAIC: the rank, and AIC at `k` for each coefficient."""
+        return np.array([self.rank, self.aic + (k - 2) * self.rank])
 
     def confint(
         self, data: Data | None, level: float = 0.95, method: Literal["profile", "wald"] = "profile"

@@ -34,7 +34,7 @@ class MultinomialFit(LikelihoodFit):
     title: ClassVar[str] = "Softmax regression"
     exposed: ClassVar[tuple[str, ...]] = (
         "coef", "standard_errors", "deviance", "null_deviance", "log_lik", "aic", "bic", "nobs",
-        "df_residual", "history", "converged", "separated",
+        "df_residual", "history", "iterations", "converged", "separated",
     )  # fmt: skip
 
     def validate(self) -> None:

@@ -18,6 +18,7 @@ from ..data import Data
 from ..options import require_range
 from . import tables
 from .predictor import Estimates
+from .statistics import Coefficients, Criteria
 
 Plot = Literal["residuals", "qq", "scale", "leverage", "cost"]
 
@@ -30,7 +31,7 @@ class Descent:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinearFit(Fit):
+class LinearFit(Coefficients, Criteria, Fit):
     estimates: Estimates
     effects: Vector  # (rank,): the square of each is the sum of squares that its column explains
     deviance: float  # the weighted residual sum of squares
@@ -43,7 +44,7 @@ class LinearFit(Fit):
     title: ClassVar[str] = "Linear regression"
     exposed: ClassVar[tuple[str, ...]] = (
         "coef", "sigma", "r_squared", "adj_r_squared", "deviance", "log_lik", "aic", "bic",
-        "nobs", "rank", "df_residual", "history", "converged",
+        "nobs", "rank", "df_residual", "history", "iterations", "converged",
     )  # fmt: skip
 
     def validate(self) -> None:
@@ -53,24 +54,8 @@ class LinearFit(Fit):
             raise DiglotError("Its statistics do not match its coefficients.")
 
     @property
-    def coef(self) -> Named:
-        return Named(self.estimates.coef, self.schema.coefficients)
-
-    @property
-    def rank(self) -> int:
-        return len(self.estimates.kept)
-
-    @property
-    def df_residual(self) -> int:
-        return self.nobs - self.rank
-
-    @property
     def dispersion(self) -> float:
         return self.deviance / self.df_residual if self.df_residual else math.nan
-
-    @property
-    def sigma(self) -> float:
-        return math.sqrt(self.dispersion)
 
     @property
     def r_squared(self) -> float:
@@ -91,29 +76,10 @@ class LinearFit(Fit):
         """What AIC and BIC count: the coefficients, and sigma."""
         return self.rank + 1
 
-    @property
-    def aic(self) -> float:
-        return 2 * self.parameters - 2 * self.log_lik
-
-    @property
-    def bic(self) -> float:
-        return math.log(self.nobs) * self.parameters - 2 * self.log_lik
-
-    @property
-    def history(self) -> Vector | None:
-        return self.descent.history if self.descent else None
-
-    @property
-    def converged(self) -> bool:
-        return self.descent.converged if self.descent else True
-
     def step_criterion(self, k: float) -> Vector:
         """R's extractAIC: the rank, and AIC at `k` for each coefficient, less a constant."""
         misfit = self.nobs * math.log(self.deviance / self.nobs) if self.deviance else -math.inf
         return np.array([self.rank, misfit + k * self.rank])
-
-    def vcov(self) -> Named:
-        return Named(self.estimates.covariance(self.dispersion), *[self.schema.coefficients] * 2)
 
     def confint(self, level: float = 0.95) -> Named:
         margin = self._critical_t(level) * self.estimates.standard_errors(self.dispersion)
@@ -218,10 +184,20 @@ class LinearFit(Fit):
         """The terms in turn; or, given other fits to the same rows, each fit against the one before."""
         return tables.compare([self, *others]) if others else tables.sequential(self)
 
-    def figure(self, data: Data | None, which: tuple[Plot, ...] | None = None) -> Figure:  # type: ignore[override]
+    def figure(  # type: ignore[override]
+        self,
+        data: Data | None,
+        which: tuple[Plot, ...] | None = None,
+        features: tuple[str, ...] | None = None,
+    ) -> Figure:
+        """Diagnostics; or with `features`, the fitted line along that column."""
         from .plots import diagnostics
 
-        return diagnostics(self, data, which)
+        if features is None:
+            return diagnostics(self, data, which)
+        if data is None or which is not None:
+            raise DiglotError("`features` draws the fitted line, so it needs rows, and no `which`.")
+        return super().figure(data, features)
 
 
 def interval_names(level: float) -> list[str]:

@@ -83,14 +83,16 @@ def joint(table: Array, levels: dict[str, tuple[str, ...]]) -> Joint:
     return Joint(_shares("table", table), levels)
 
 
-def bayes_rule(prior: dict[str, float] | Vector, likelihood: dict[str, float] | Vector) -> Table:
+def bayes_rule(prior: dict[str, Vector] | Vector, likelihood: dict[str, Vector] | Vector) -> Table:
     """The posterior of each hypothesis, with the working. Where both have names, they are matched."""
     named = [values for values in (prior, likelihood) if isinstance(values, dict)]
     names = list(named[0]) if named else None
     if named and set(named[0]) != set(named[-1]):
         raise DiglotError(f"`prior` names {listed(named[0])}, but `likelihood` names {listed(named[-1])}.")
     before, chance = (
-        np.array([values[name] for name in names or ()]) if isinstance(values, dict) else values
+        np.array([x for name in names or () for x in values[name].flat])
+        if isinstance(values, dict)
+        else values
         for values in (prior, likelihood)
     )
     if before.ndim != 1 or before.shape != chance.shape:

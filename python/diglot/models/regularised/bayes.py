@@ -8,7 +8,7 @@ import numpy as np
 
 from ...messages import DiglotError, listed
 from ...numeric.arrays import Matrix, Vector
-from ...output.figure import Figure
+from ...output.figure import Band, Figure
 from ...output.report import Report, facts, grid
 from ...output.values import Named, PerRow
 from ..base import Fit, Model, PredictionType, Task
@@ -138,14 +138,15 @@ class BayesLinearFit(Fit):
         return Report([grid("Posterior:", table), self._facts()], {"coefficients": table, **values})
 
     def figure(self, data: Data, features: tuple[str, ...] | None = None) -> Figure:
-        from .plots import curve_figure
+        from ..regions import curve_plane
 
-        def band(rows: Data) -> Matrix:
-            predicted = self.predict(rows, interval="prediction", weights=np.ones(1)).value
-            assert isinstance(predicted, Named)
-            return predicted.values[:, 1:]
-
-        return curve_figure(self, data, features, band)
+        line = curve_plane(self, data, features)
+        if line is None:
+            return super().figure(data)
+        predicted = self.predict(line.grid, interval="prediction", weights=np.ones(1)).value
+        assert isinstance(predicted, Named)
+        _, lower, upper = predicted.values.T
+        return Figure([line.curve(Band(line.x, lower, upper, label="95% predictive"))])
 
 
 @dataclass(frozen=True, kw_only=True)

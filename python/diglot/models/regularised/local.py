@@ -8,7 +8,6 @@ import numpy as np
 
 from ...messages import DiglotError, Progress, counted, listed, warn
 from ...numeric.arrays import Matrix, Vector
-from ...output.figure import Figure
 from ...output.numbers import format_number
 from ...output.report import Grid, Report, grid
 from ...output.values import Named, PerRow
@@ -71,11 +70,6 @@ class LocalFit(Fit):
             error = format_number(self.loo_error, 4)
             blocks.append(f"Chosen by leave-one-out cross-validation, with a mean squared error of {error}.")
         return Report(blocks, {name: getattr(self, name) for name in self.exposed})
-
-    def figure(self, data: Data, features: tuple[str, ...] | None = None) -> Figure:
-        from .plots import curve_figure
-
-        return curve_figure(self, data, features)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -118,17 +118,15 @@ class RidgeFit(Fit):
         values = {"coefficients": self.coef, "penalty": self.penalty, "df": self.df, "path": self.path}
         return Report([*self.describe().blocks, path], values)
 
-    def figure(self, data: Data | None) -> Figure:  # type: ignore[override]
-        """The coefficients and the criterion along the path; with one penalty, observed against fitted."""
+    def figure(self, data: Data | None, features: tuple[str, ...] | None = None) -> Figure:
+        """The coefficients and the criterion along the path; with one penalty or `features`, the fit."""
         from .plots import path_figure
 
-        if len(self.penalties) > 1:
+        if len(self.penalties) > 1 and features is None:
             return path_figure(self)
         if data is None:
-            raise DiglotError(
-                "This fit has one penalty and holds no training rows, so its plot needs `data`."
-            )
-        return super().figure(data)
+            raise DiglotError("This fit holds no training rows, so this plot needs `data`.")
+        return super().figure(data, features)
 
 
 @dataclass(frozen=True, kw_only=True)
