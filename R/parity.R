@@ -1,0 +1,85 @@
+#' Check a fit against R's reference
+#'
+#' Fits the same model to the same rows with R's own function, such as [lm()] or [rpart::rpart()], and compares
+#' the two. A model that R lacks is compared with its closed form, and a random one with the accuracy of R's
+#' nearest model. Your random number generator is left as it was.
+#'
+#' @param fit A fit.
+#' @param data The rows that `fit` was trained on, or `list(x, y)`. By default those that the fit holds.
+#' @return A data frame with a row for each `quantity`: its `reference`, the largest `difference`, the
+#'   `tolerance`, the `verdict`, whether it `passed`, and a `note`. The verdict is `"agrees"`, `"departs"` (for
+#'   a documented reason, which the note gives), `"skipped"` or `"differs"`, which alone does not pass.
+#' @examples
+#' report <- dg_parity(dg_lm(mpg ~ wt * factor(cyl), mtcars))
+#' report
+#' stopifnot(report$passed)
+#' @export
+dg_parity <- function(fit, data = NULL) {
+  if (!inherits(fit, "dg_fit")) fail("`dg_parity` takes a diglot fit and then its data. See also `as_diglot`.")
+  if (is.null(data) && is.null(fit[["model"]]) && is.null(fit[["given"]])) {
+    fail("This fit does not hold its training rows, so pass the data.")
+  }
+  frame <- if (!is.null(fit[["terms"]])) parity_frame(fit, data)
+  rows <- if (is.null(frame)) parity_rows(fit, data) else frame_rows(fit, conformed_frame(fit, frame))$rows
+  session <- reference_session(if (!is.null(frame)) with_contrasts(frame, fit[["contrasts"]]))
+  # reticulate writes back the generator's state after the session has restored it.
+  report <- from_engine(with_own_seed(ask_engine("run", list(
+    path = "rbridge.references.for_r.parity",
+    options = list(fit = fit_handle(fit, whole = TRUE), rows = rows, session = session)
+  ))))
+  structure(report$table, text = attr(report, "text"), class = c("dg_parity", "data.frame"))
+}
+
+# The model frame that the fit's own call would make of `data`.
+parity_frame <- function(fit, data) {
+  if (is.null(data)) return(fit[["model"]])
+  extras <- c(fit[["extras"]], as.list(fit[["call"]])[intersect("subset", names(fit[["call"]]))])
+  if (!is.null(fit[["origin"]])) {
+    if (is.data.frame(data) || !is.list(data) || length(data) != 2L) {
+      fail("The model was fitted to x and y, so pass the data as list(x, y).")
+    }
+    response <- all.vars(stats::formula(fit))[1L]
+    data <- `[[<-`(as.data.frame(data[[1L]]), response, value = data[[2L]])
+    extras <- loose_extras(fit, nrow(data))
+  }
+  traits <- model_traits(fit[["kind"]])
+  na_action <- if (traits$keeps_missing) omit_missing_response else stats::na.omit
+  training_frame(stats::formula(fit), data, extras, na_action, traits)
+}
+
+# The weights and offset of a fit from x and y, with gaps for the rows that it dropped.
+loose_extras <- function(fit, count) {
+  held <- list(weights = fit[["model"]][["(weights)"]], offset = fit[["model"]][["(offset)"]])
+  lapply(Filter(length, fit[["given"]][names(held)] %||% held), function(values) {
+    if (length(values) == count) return(values)
+    kept <- setdiff(seq_len(count), fit[["na.action"]])
+    if (length(values) != length(kept)) fail("The data must have the rows that the fit's weights or offset had.")
+    replace(rep(NA_real_, count), kept, values)
+  })
+}
+
+conformed_frame <- function(fit, frame) {
+  fitted_as <- attr(fit[["terms"]], "dataClasses")
+  for (name in predictor_names(fit[["terms"]], frame)) {
+    levels <- fit[["xlevels"]][[name]]
+    frame[[name]] <- conformed(frame[[name]], name, fitted_as[[name]], levels, model_traits(fit[["kind"]]))
+  }
+  frame
+}
+
+# For a fit with no R terms, the engine has R make the frame.
+parity_rows <- function(fit, data) {
+  if (is.null(data)) return(matrix_rows(fit[["given"]]))
+  if (is.null(fit[["given"]])) return(given_rows(fit, data, NULL, response = TRUE)$rows)
+  loose <- fit
+  loose[["origin"]][c("weights", "offset")] <- NULL
+  rows <- given_rows(loose, data, NULL, response = TRUE)$rows
+  c(rows, lapply(loose_extras(fit, NROW(rows$x)), as_engine_numbers))
+}
+
+#' @export
+print.dg_parity <- function(x, ...) print.dg_report(x)
+
+# A part of the table is not the report, so it prints as a data frame.
+#' @export
+`[.dg_parity` <- function(x, ...) structure(x, class = "data.frame", text = NULL)[...]

@@ -1,0 +1,97 @@
+"""The parity report, for Python users."""
+
+from typing import Any
+
+import numpy as np
+
+from ..api.inputs import new_rows
+from ..api.presenting import present
+from ..api.results import Result
+from ..formula.frames import Frame, as_column, as_frame, is_frame
+from ..gateway import to_r
+from ..messages import DiglotError, collected_warnings
+from ..numeric.arrays import Vector
+from ..output.report import Report
+from .embedded import call_r, holding_r, plain_from_r, plain_to_r
+from .references.table import compare
+from .references.trial import Ask, Trial
+from .references.trials import formula_trial, matrix_trial
+
+
+class Parity:
+    """How a fit compares with R's reference. It is true if nothing differs, so `assert report, report`."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+
+    @property
+    def table(self) -> Any:
+        """A DataFrame: each quantity's reference, difference, tolerance, verdict and note."""
+        return present(self._report.values["table"])
+
+    @property
+    def passed(self) -> bool:
+        return bool(self._report.values["table"].columns["passed"].all())
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return self._report.text()
+
+    def _repr_html_(self) -> str:
+        return self._report.html()
+
+
+def parity(fit: Result, data: Any = None) -> Parity:
+    """Fit the same model with R's reference, and compare. Needs R and rpy2.
+
+    data: The rows that `fit` was trained on, or the pair (X, y). By default those that the fit holds.
+    """
+    if not isinstance(fit, Result):
+        raise DiglotError(
+            f"`parity` takes a fit and then its data, but was given a {type(fit).__name__} first."
+        )
+    with holding_r():
+        session = call_r("reference_session")
+
+    def ask(step: str, arguments: dict[str, Any]) -> Any:
+        with holding_r():
+            return plain_from_r(session(step, plain_to_r(to_r(arguments))))
+
+    with collected_warnings():  # they were given at the fit
+        return Parity(compare(_trial(fit, data, ask)))
+
+
+def _trial(fit: Result, data: Any, ask: Ask) -> Trial:
+    trained, held = fit._trained, fit._training.inputs if fit._training else None
+    origin = trained.origin
+    if data is None:
+        if held is None:
+            raise DiglotError("This fit does not hold its training rows, so pass the data.")
+        fit._training_rows()  # refuses data that has changed
+        data = held.second if origin.formula else (held.first, held.second)
+    if origin.formula is None and not (isinstance(data, tuple) and len(data) == 2):
+        raise DiglotError("The model was fitted to X and y, so pass the data as the pair (X, y).")
+    first, y = (data, None) if origin.formula else data
+    frame = as_frame(first) if origin.design is not None or is_frame(first) else None
+    weights, offset = (_extra(name, getattr(origin, name), held, frame) for name in ("weights", "offset"))
+    if origin.design is None:
+        return matrix_trial(trained, ask, new_rows(trained, first, offset, y).data.extended(weights, None))
+    assert frame is not None
+    if y is not None:
+        y = as_column(np.ravel(y) if isinstance(y, np.ndarray) and y.shape[1:] == (1,) else y, "y")
+    return formula_trial(trained, ask, frame, y, weights, offset)
+
+
+def _extra(name: str, column: str | None, held: Any, frame: Frame | None) -> Vector | None:
+    """The weights or the offset: from the data if they were a column of it, or else as they were given."""
+    if column is None:
+        return None
+    if column and frame is not None:
+        return frame.numbers(column)
+    if held is None:
+        raise DiglotError(
+            f"This needs the rows' `{name}`. Fit with that as the name of a column of the data."
+        )
+    return as_frame({name: getattr(held, name)}).numbers(name)

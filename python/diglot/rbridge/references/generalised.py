@@ -1,0 +1,109 @@
+"""`glm` against R's, and `multinom` against nnet's."""
+
+import numpy as np
+
+from .checks import Check, gap, largest, relative_gap
+from .linear import ITERATED, coefficient_gap, rounding_allowance
+from .trial import Trial
+
+BFGS = 1e-5  # nnet stops on the cost, a little further from the maximum than Newton's method does
+NO_MAXIMUM = (
+    "The likelihood has no maximum inside the range of the coefficients, so each side's estimates depend on "
+    "where it stops. diglot warns of this."
+)
+ZERO_WEIGHTS = (
+    "With a weight of zero, R's Gaussian glm has an infinite AIC. diglot leaves the row out, as lm does."
+)
+FRACTIONAL_COUNTS = (
+    "R rounds counts and weights that are not whole, or gives an infinite AIC. diglot does not."
+)
+STOPS_EARLY = "By default R's glm stops short of the maximum. The other rows take its steps to convergence."
+
+
+def glm(trial: Trial) -> list[Check]:
+    fit, model, data = trial.fit, trial.model, trial.data
+    family, coef = model.distribution, fit.coef.values
+    both = trial.r(
+        "glm",
+        family=family.name,
+        link=family.link,
+        variance=family.variance,
+        start=model.start,
+        rescue=fit.estimates.usable,
+    )
+    gaps = {name: coefficient_gap(trial, coef, side["coef"], side["errors"]) for name, side in both.items()}
+    theirs = both[min(gaps, key=gaps.__getitem__)]  # a fit that was converted from R stopped where R does
+    if fit.separated or fit.at_edge:
+        return _without_maximum(trial, "glm", gaps["converged"], both["converged"]["deviance"].item())
+    residuals = family.numbers(data).y - theirs["fitted"]
+    tolerance = max(rounding_allowance(trial, theirs["coef"], residuals), ITERATED)
+    errors, note = fit.estimates.standard_errors(fit.dispersion), _unfinished(trial)
+    deviances = np.append(theirs["deviance"], theirs["null_deviance"])
+    aic = gap(fit.aic, theirs["aic"], largest(theirs["aic"], fit.nobs))
+    checks = [
+        Check("coefficients", "glm", min(gaps.values()), tolerance, note),
+        Check(
+            "standard errors",
+            "glm",
+            coefficient_gap(trial, errors, theirs["errors"], theirs["coef"]),
+            tolerance,
+        ),
+        Check("fitted values", "glm", relative_gap(fit.regress(data), theirs["fitted"]), tolerance),
+        Check(
+            "deviance, null deviance",
+            "glm",
+            relative_gap([fit.deviance, fit.null_deviance], deviances),
+            tolerance,
+        ),
+        Check("AIC", "glm", aic, tolerance, departure=_aic_departure(trial)),
+        Check("residual df", "glm", gap(fit.df_residual, theirs["df"]), 0),
+    ]
+    if gaps["converged"] <= tolerance < gaps["stopped"]:
+        checks.append(Check("default coefficients", "glm", gaps["stopped"], tolerance, departure=STOPS_EARLY))
+    return checks
+
+
+def _aic_departure(trial: Trial) -> str:
+    family = trial.model.distribution
+    if family.name == "gaussian" and not trial.weights.all():
+        return ZERO_WEIGHTS
+    rows = family.numbers(trial.data)
+    trials = 1 if rows.weights is None or family.name == "poisson" else rows.weights
+    counts = np.append(rows.y * trials, trials)
+    fractional = family.name in ("binomial", "poisson") and not np.allclose(counts, counts.round())
+    return FRACTIONAL_COUNTS if fractional else ""
+
+
+def multinom(trial: Trial) -> list[Check]:
+    fit, theirs, source = trial.fit, trial.r("multinom"), "nnet::multinom"
+    coef, errors = theirs["coef"], theirs["errors"]
+    difference = coefficient_gap(trial, fit.coef.values, coef, errors)
+    if fit.separated:
+        return _without_maximum(trial, source, difference, theirs["deviance"].item())
+    return [
+        Check("coefficients", source, difference, BFGS, _unfinished(trial)),
+        Check(
+            "standard errors", source, coefficient_gap(trial, fit.standard_errors.values, errors, coef), BFGS
+        ),
+        Check("probabilities", source, gap(fit.probabilities(trial.data), theirs["probabilities"]), BFGS),
+        Check("deviance", source, relative_gap(fit.deviance, theirs["deviance"]), BFGS),
+    ]
+
+
+def _unfinished(trial: Trial) -> str:
+    return "" if trial.fit.converged else "The solver stopped before it converged."
+
+
+def _without_maximum(trial: Trial, source: str, difference: float, deviance: float) -> list[Check]:
+    """All that can be asked is that the fit's predictions are as likely as R's."""
+    fit, data = trial.fit, trial.data
+    with np.errstate(all="ignore"):
+        if trial.name == "glm":
+            ours = fit.distribution.at(fit.distribution.numbers(data), fit.estimates.usable).deviances().sum()
+        else:
+            ours = -2 * trial.weights @ np.log(fit.probabilities(data)[np.arange(len(data)), data.y] + 1e-300)
+    excess = float(ours - deviance) / (fit.null_deviance or 1)
+    return [
+        Check("coefficients", source, difference, ITERATED, departure=NO_MAXIMUM),
+        Check("deviance above R's", source, excess, BFGS),
+    ]

@@ -1,0 +1,69 @@
+"""`ridge`, `bayes_lm` and `lwr`, against MASS::lm.ridge, closed forms and weighted least squares."""
+
+import numpy as np
+
+from .checks import CLOSED_FORM, Check, gap, largest, relative_gap
+from .linear import coefficient_gap
+from .trial import Trial
+
+# diglot decomposes cross-products while their eigenvalues keep nine digits, and R decomposes the rows.
+CROSS_PRODUCTS = 1e-8
+LOCAL_ROWS = 200
+
+
+def ridge(trial: Trial) -> list[Check]:
+    trial = trial.weighty()
+    fit, model = trial.fit, trial.model
+    penalties = fit.penalties if model.penalty is None else np.array(model.penalty, ndmin=1)
+    theirs = trial.r("ridge", penalties=penalties, standardize=model.standardize, criterion=model.criterion)
+    source = "MASS::lm.ridge" if theirs["by_mass"][0] else CLOSED_FORM
+    scores, coef = theirs["scores"], theirs["coef"][fit.chosen]
+    checks = [
+        Check("coefficients", source, coefficient_gap(trial, fit.coef.values, coef), CROSS_PRODUCTS),
+        Check(
+            "coefficient path",
+            source,
+            coefficient_gap(trial, fit.coefficients, theirs["coef"]),
+            CROSS_PRODUCTS,
+        ),
+        Check("effective df", CLOSED_FORM, relative_gap(fit.effective_df, theirs["df"]), CROSS_PRODUCTS),
+    ]
+    if len(penalties) > 1:
+        excess = relative_gap(scores[fit.chosen], np.fmin.reduce(scores))
+        source = source if model.criterion == "gcv" and not theirs["interpolates"][0] else CLOSED_FORM
+        checks.append(Check(f"{model.criterion.upper()} above the least", source, excess, CROSS_PRODUCTS))
+    return checks
+
+
+def bayes_lm(trial: Trial) -> list[Check]:
+    trial = trial.weighty()
+    fit, model = trial.fit, trial.model
+    theirs = trial.r(
+        "bayes_lm",
+        penalty=model.penalty or fit.penalty,
+        prior_mean=np.zeros(trial.data.X.shape[1]) + model.prior_mean,
+        sigma=model.sigma,
+        noise_prior=model.noise_prior,
+        standardize=model.standardize,
+    )
+    differences = {
+        "posterior means": coefficient_gap(trial, fit.coef.values, theirs["mean"]),
+        "credible intervals": coefficient_gap(trial, fit.confint().values.T, theirs["limits"]),
+        "noise": relative_gap(fit.sigma, theirs["sigma"]),
+        "log evidence": gap(
+            fit.log_evidence, theirs["log_evidence"], largest(theirs["log_evidence"], fit.nobs)
+        ),
+    }
+    return [Check(name, CLOSED_FORM, difference, CROSS_PRODUCTS) for name, difference in differences.items()]
+
+
+def lwr(trial: Trial) -> list[Check]:
+    """diglot solves from local cross-products while each pivot keeps ten digits."""
+    trial = trial.weighty()
+    model, rows = trial.model, trial.sample(LOCAL_ROWS)
+    widths = np.zeros(trial.data.X.shape[1]) + (
+        trial.fit.widths if model.bandwidth is None else model.bandwidth
+    )
+    theirs = trial.r("lwr", at=rows, widths=widths, degree=model.degree)
+    difference = gap(trial.fit.regress(trial.data.take(rows)), theirs, largest(trial.data.y))
+    return [Check(f"fitted values of {len(rows)} rows", "lm.wfit", difference, CROSS_PRODUCTS)]

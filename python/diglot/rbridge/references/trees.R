@@ -1,0 +1,14 @@
+# The reference for tree.
+
+reference_tree <- function(case, control, parms) {
+  control <- do.call(rpart::rpart.control, c(Filter(length, control), xval = 0L, maxcompete = 0L))
+  parms <- Filter(length, parms)
+  # rpart's probabilities are wrong if a class weighs less than 1 in all. A power of two rescales exactly.
+  unit <- if (is.factor(case$y)) 2^min(floor(log2(rowsum(case_weights(case), case$y))), 0) else 1
+  if (unit < 1) case$weights <- case$weights / unit
+  fit <- by_formula(rpart::rpart, case, control = control, parms = if (length(parms)) parms, na.action = stats::na.pass)
+  tree <- read_rpart(fit, names(single_columns(case$frame)))
+  tree[c("wt", "dev")] <- lapply(tree[c("wt", "dev")], `*`, unit)
+  tree$splits$improve <- tree$splits$improve * unit
+  list(tree = tree, predictions = stats::predict(fit, case$frame, type = if (is.factor(case$y)) "prob" else "vector"))
+}

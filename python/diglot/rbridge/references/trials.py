@@ -1,0 +1,123 @@
+"""Setting up a trial: R makes its model frame, and diglot encodes the rows that R has kept."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...formula.columns import is_logical, is_text
+from ...formula.design import Design
+from ...formula.encode import encode_rows
+from ...formula.evaluate import evaluate_variable
+from ...formula.frames import Frame, take
+from ...formula.syntax import DOT, Name, Node, names_in, quote_name
+from ...formula.values import Rows
+from ...messages import DiglotError
+from ...models.data import Data
+from ...models.training import check_inputs
+from ...numeric.arrays import Array, Vector
+from ...output.values import Labels
+from ...record.trained import Trained
+from .formulas import VISIBLE, checked_formula, plain_tree
+from .trial import Ask, Trial, answer
+
+
+def trial_of(trained: Trained, ask: Ask, data: Data, named: bool = True) -> Trial:
+    """For an R whose model frame is already the rows of `data`."""
+    return Trial(trained.name, trained.model, trained.fit, trained.rows, named, data, ask)
+
+
+def matrix_trial(trained: Trained, ask: Ask, data: Data) -> Trial:
+    check_inputs(trained.model, data)
+    classes = data.schema.classes
+    y = data.y if classes is None else Labels(data.y, replace(classes, values=classes.names, kind="factor"))
+    columns = {"y": y, "x": data.X}
+    kept = _frame(trained, ask, Name("y"), Name("x"), {}, columns, data.weights, data.offset)
+    return trial_of(trained, ask, data.take(kept), named=False)
+
+
+def formula_trial(
+    trained: Trained,
+    ask: Ask,
+    frame: Frame,
+    y: Array | Labels | None,
+    weights: Vector | None,
+    offset: Vector | None,
+) -> Trial:
+    """`y` is given if the model was fitted to a data frame and a response, with no formula."""
+    design, schema, model = trained.origin.design, trained.fit.schema, trained.model
+    assert design is not None
+    for name, values in (("The response", y), ("`weights`", weights), ("`offset`", offset)):
+        if values is not None and len(values.codes if isinstance(values, Labels) else values) != len(frame):
+            raise DiglotError(f"{name} and the data have different numbers of rows.")
+    frame.require(design.inputs)
+    computed: dict[str, Node] = {}
+    if y is None:
+        response, predictors, computed = checked_formula(design.formula, design, frame.names)
+        columns = _columns(frame, design, schema.terms, [response, predictors, *computed.values()])
+    else:
+        response, predictors = Name(max(design.inputs, key=len, default="") + "y"), DOT
+        columns = {response.name: y} | _columns(frame, design, schema.terms, [])
+    kept = _frame(trained, ask, response, predictors, computed, columns, weights, offset)
+    data = encode_rows(design, schema, frame.take(kept), model, response=y is None)
+    if y is not None:
+        y = take(y, kept)
+        classes, codes = (y.classes, y.codes) if isinstance(y, Labels) else (None, y)
+        data = replace(data, schema=replace(schema, classes=classes), y=codes).relabelled(schema)
+    weights, offset = (None if values is None else values[kept] for values in (weights, offset))
+    return trial_of(trained, ask, data.extended(weights, offset))
+
+
+def _columns(frame: Frame, design: Design, terms: tuple[str, ...], nodes: list[Node]) -> dict[str, Rows]:
+    """Those in use, in the order of the fit's terms, so that `.` means what it meant."""
+    used = dict.fromkeys(
+        [*design.inputs, *(name for node in nodes for name in names_in(node) if name in frame)]
+    )
+    place = {term: position for position, term in enumerate(terms)}
+    names = sorted(used, key=lambda name: place.get(quote_name(name), place.get(name, len(place))))
+    return {name: evaluate_variable(Name(name), frame, design.times) for name in names}
+
+
+def _frame(
+    trained: Trained,
+    ask: Ask,
+    response: Node,
+    predictors: Node,
+    computed: dict[str, Node],
+    columns: dict[str, Rows],
+    weights: Vector | None,
+    offset: Vector | None,
+) -> Any:
+    """Have R make its model frame. Returns the positions of the rows in it."""
+    design = trained.origin.design
+    factors = [variable for variable in (design.variables if design else ()) if variable.levels]
+    kept = answer(
+        ask,
+        "frame",
+        sides=[plain_tree(response), plain_tree(predictors)],
+        computed={label: plain_tree(node) for label, node in computed.items()},
+        visible=VISIBLE,
+        columns={name: _plain_column(values) for name, values in columns.items()},
+        extras={"weights": weights, "offset": offset},
+        keeps_missing=trained.model.keeps_missing,
+        keeps_levels=trained.model.encoding == "codes",
+        levels={factor.label: factor.levels.names for factor in factors if factor.levels},
+        # R keeps chosen contrasts on a column or in an option, where no formula shows them.
+        contrasts={
+            factor.label: factor.contrasts
+            for factor in factors
+            if factor.levels and factor.levels.kind != "ordered" and not factor.label.startswith("C(")
+        },
+    )
+    return kept.astype(np.intp)
+
+
+def _plain_column(values: Rows) -> dict[str, Any]:
+    """As column_from_parts() reads it."""
+    if not isinstance(values, Labels):
+        return {"kind": "double", "values": values}
+    classes, codes = values.classes, np.where(values.codes < 0, np.nan, values.codes)
+    if is_logical(classes):
+        return {"kind": "logical", "values": codes}
+    kind = "text" if is_text(classes) else "ordered" if classes.kind == "ordered" else "factor"
+    return {"kind": kind, "values": codes + 1, "texts": classes.names}
