@@ -33,6 +33,21 @@ def test_other_powers_are_exact(power, p, index):
     assert_exact(rows[:3000], rows[3000:], 6, index, **power)
 
 
+@pytest.mark.parametrize("options", [{}, {"weighting": "distance"}, {"use_all": False}], ids=str)
+@pytest.mark.parametrize(("p", "index"), [(3, "Tree"), (24, "Cells")])
+def test_first_queries_need_no_index_and_get_the_same_bits(p, index, options, monkeypatch):
+    random = np.random.default_rng(p)
+    rows = random.integers(40 // p + 1, size=(3010, p)) / 10  # ties, some of which rounding breaks
+    fit = dg.knn(rows[10:], random.normal(size=3000), k=9, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(f"diglot.models.neighbours.{index.lower()}.{index}", None)
+        scanned = fit.predict(rows[:10])
+
+    np.testing.assert_array_equal(fit.predict(rows[:10]), scanned)
+    assert index_name(fit) == index
+
+
 def test_more_columns_than_sampled_rows():
     rows = awkward_rows("low rank", 2120, 1100)
     assert_exact(rows[:2100], rows[2100:], 3, "Cells")

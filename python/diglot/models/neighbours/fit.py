@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # Squared distances within these factors of the k-th are tied with it. The first is class::knn's rule.
 # FNN has none, so a regression allows for rounding alone, and agrees with FNN where that has one answer.
 _TIED_IN_VOTES, _TIED_IN_MEANS = 1 + 1e-4, 1 + 1e-10
+_QUERIES_BEFORE_INDEX = 16  # building one costs at least as much as this many scans
 
 
 def require_k(name: str, k: int, rows: int, kind: str = "training row") -> None:
@@ -31,6 +32,14 @@ def require_k(name: str, k: int, rows: int, kind: str = "training row") -> None:
     if not 1 <= k <= rows:
         available = f"{'is' if rows == 1 else 'are'} {counted(rows, f'complete {kind}')}"
         raise DiglotError(f"`{name}` is {k:,}, but there {available}. Choose `{name}` from 1 to {rows:,}.")
+
+
+@dataclass
+class _Searching:
+    """A fit scans for its first few queries, and then builds an index. The answers are the same."""
+
+    queries: int = 0
+    scan: "tuple[Search, Voters] | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,22 +97,42 @@ class NeighboursFit(Fit):
         return Report([lines])
 
     @cached_property
-    def search(self) -> "Search":
-        from .search import Search
-
-        labels = np.zeros(len(self.y), np.intp) if self.schema.classes is None else self.y.astype(np.intp)
-        return Search(self.space, np.require(self.points, requirements=("C", "A", "W")), labels)
+    def _indexed(self) -> "tuple[Search, Voters]":
+        return self._search_and_voters(scan=False)
 
     @cached_property
+    def _searching(self) -> _Searching:
+        return _Searching()
+
+    @property
+    def search(self) -> "Search":
+        return self._indexed[0]
+
+    @property
     def voters(self) -> "Voters":
-        """With `use_all` these are the search's groups, so that a thousand copies cost no more than one."""
+        return self._indexed[1]
+
+    def _suited_to(self, queries: Matrix) -> "tuple[Search, Voters]":
+        state = self._searching
+        state.queries += len(queries)
+        if state.queries > _QUERIES_BEFORE_INDEX or "_indexed" in vars(self):
+            state.scan = None
+            return self._indexed
+        state.scan = scan = state.scan or self._search_and_voters(scan=True)
+        return scan
+
+    def _search_and_voters(self, scan: bool) -> "tuple[Search, Voters]":
+        """With `use_all` the voters are the search's groups, so a thousand copies cost no more than one."""
+        from .search import Search
         from .vote import Voters
 
-        classes, by_distance = len(self.schema.classes or ()), self.weighting == "distance"
+        n, classes, by_distance = len(self.y), len(self.schema.classes or ()), self.weighting == "distance"
+        labels = self.y.astype(np.intp) if classes else np.zeros(n, np.intp)
+        search = Search(self.space, np.require(self.points, requirements=("C", "A", "W")), labels, scan)
         if not self.use_all:
-            return Voters(np.ones(len(self.y), np.intp), self.y.astype(np.float64), classes, by_distance, 0.0)
-        groups, slack = self.search.groups, (_TIED_IN_VOTES if classes else _TIED_IN_MEANS) ** 0.5
-        return Voters(groups.sizes, groups.means(self.y), classes, by_distance, slack)
+            return search, Voters(np.ones(n, np.intp), self.y.astype(np.float64), classes, by_distance, 0.0)
+        groups, slack = search.groups, (_TIED_IN_VOTES if classes else _TIED_IN_MEANS) ** 0.5
+        return search, Voters(groups.sizes, groups.means(self.y), classes, by_distance, slack)
 
     def regress(self, data: Data) -> Vector:
         return self.for_each_k(data, (self.k,))[:, 0]
@@ -134,12 +163,14 @@ class NeighboursFit(Fit):
         require_k("k", k, len(self.y))
         data.missing_rows()  # refuses infinite values
         distances, rows = np.full((len(data), k), np.nan), np.full((len(data), k), -1)
+        queries = self.space.place(data.X)
+        search = self._suited_to(queries)[0]
 
         def note(found: "Neighbourhoods") -> None:
-            distances[found.queries], nearest = self.search.first_rows(found, k)
+            distances[found.queries], nearest = search.first_rows(found, k)
             rows[found.queries] = nearest if self.numbers is None else self.numbers[nearest]
 
-        self.search.visit(self.space.place(data.X), k, 1.0, note)
+        search.visit(queries, k, 1.0, note)
         return {"rows": Positions(rows), "distances": distances}
 
     def leave_one_out(self, data: Data, type: Literal["response", "class", "prob"] | None = None) -> PerRow:
@@ -211,14 +242,14 @@ class NeighboursFit(Fit):
         leave_out: bool,
     ) -> list[Any]:
         """`use` of each batch of queries and its predictions. With `leave_out` query i is training row i."""
-        search, voters, wanted = self.search, self.voters, int(ks[-1]) + leave_out
+        (search, voters), wanted = self._suited_to(queries), int(ks[-1]) + leave_out
         voter_of_row = (
             (search.groups.of_row if self.use_all else np.arange(len(self.y))) if leave_out else None
         )
 
         def vote(found: "Neighbourhoods") -> Any:
             rows = found.queries
-            ballots = (found.distances, found.members) if self.use_all else search.first_rows(found, wanted)
+            ballots = search.ordered_groups(found) if self.use_all else search.first_rows(found, wanted)
             absent = None if voter_of_row is None else (voter_of_row[rows], self.y[rows].astype(np.float64))
             shares, winners = voters.poll(*ballots, ks, absent)
             return use(rows, shares if probabilities else winners if voters.classes else shares[:, :, 0])

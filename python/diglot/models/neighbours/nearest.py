@@ -101,7 +101,17 @@ def walk_tree(
 
 
 @kernel(fastmath={"reassoc"})
+def _may_be_within(limit: float, points: Matrix, point: int, queries: Matrix, i: int) -> bool:
+    """A sum in any order is vectorised, and so is several times quicker than `_squared_distance`."""
+    total = 0.0
+    for j in range(points.shape[1]):
+        total += (points[point, j] - queries[i, j]) ** 2
+    return total * (1 - 1e-9) < limit
+
+
+@kernel(fastmath=False)
 def _squared_distance(points: Matrix, point: int, queries: Matrix, i: int) -> float:
+    """Summed in order, as `measure_points` does, so that every index gives the same bits."""
     total = 0.0
     for j in range(points.shape[1]):
         total += (points[point, j] - queries[i, j]) ** 2
@@ -165,6 +175,8 @@ def search_cells(
                     while mask:
                         lane = first + trailing_zeros(mask)
                         mask &= mask - 1
+                        if not _may_be_within(best[i, 0], points, order[start + lane], queries, i):
+                            continue
                         measure = _squared_distance(points, order[start + lane], queries, i)
                         if measure < best[i, 0]:
                             _replace_worst(best, found, i, measure, start + lane)

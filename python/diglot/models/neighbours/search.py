@@ -32,17 +32,20 @@ class Neighbourhoods:
 
 
 class Search:
-    """An index of `points`, which `space` has placed. A group's rows are equal, as are their `labels`."""
+    """An index of `points`, which `space` has placed. A group's rows are equal, as are their `labels`.
 
-    def __init__(self, space: Space, points: Matrix, labels: Indices) -> None:
+    With `scan` nothing is built that would take longer than measuring every point a few times.
+    """
+
+    def __init__(self, space: Space, points: Matrix, labels: Indices, scan: bool) -> None:
         self.space = space
         if space.metric != "precomputed" and repeats_matter(points, labels):
             firsts = first_copies(points, labels)
             leaders = np.flatnonzero(firsts == np.arange(len(firsts)))
-            self.index = _index_for(space, points if len(leaders) == len(points) else points[leaders])
+            self.index = _index_for(space, points if len(leaders) == len(points) else points[leaders], scan)
             self.groups = grouped(firsts, leaders[self.index.order])
         else:
-            self.index = _index_for(space, points)
+            self.index = _index_for(space, points, scan)
             self.groups = Groups(self.index.order, np.ones(len(points), np.intp))
 
     def visit(
@@ -91,6 +94,16 @@ class Search:
             batch, distances, members = batch[settled], distances[settled], members[settled]
         return Neighbourhoods(batch, distances, members), settled
 
+    def ordered_groups(self, found: Neighbourhoods) -> tuple[Matrix, Indices]:
+        """The distances and groups, with ties in row order so that sums round alike under every index."""
+        distances, members = found.distances, found.members
+        equal = distances[:, 1:] == distances[:, :-1]
+        if equal.any():
+            tied = equal.any(axis=1)
+            order = np.lexsort((self.groups.rows[self.groups.starts[members[tied]]], distances[tied]))
+            members[tied] = np.take_along_axis(members[tied], order, axis=1)
+        return distances, members
+
     def first_rows(self, found: Neighbourhoods, k: int) -> tuple[Matrix, Indices]:
         """The distances and numbers of exactly k rows. At equal distance the earlier row comes first."""
         distances, rows = np.empty((len(found.queries), k)), np.empty((len(found.queries), k), np.intp)
@@ -98,12 +111,14 @@ class Search:
         return distances, rows
 
 
-def _index_for(space: Space, points: Matrix) -> Index:
+def _index_for(space: Space, points: Matrix, scan: bool) -> Index:
     n, p = points.shape
     if callable(space.metric):
         return Pairwise(points, space.metric)
     if space.metric == "precomputed":
         return Precomputed(n)
+    if scan:
+        return Scan(points, space.power)
     # A tree prunes well only if there are enough points to split every column a few times.
     if n >= 256 and np.log2(n) >= 1.8 * p and space.metric != "hamming":
         from .tree import Tree
