@@ -3,7 +3,7 @@
 # The engine keeps recent fits open by key, so the record itself is sent only when it asks.
 fit_handle <- function(fit, whole = length(fit[["functions"]]) > 0L) {
   if (!whole) return(list(key = fit[["key"]]))
-  list(key = fit[["key"]], record = fit[["record"]], functions = to_engine(fit[["functions"]]))
+  list(key = fit[["key"]], record = fit[["record"]], functions = to_engine(fit[["functions"]]), recipe = fit[["recipe"]])
 }
 
 ask_about <- function(fit, action, ..., supply = list()) {
@@ -19,13 +19,18 @@ engine_attribute <- function(fit, name, exposed_only = FALSE) {
 # `data`, which has one; or else the training rows. A method that returns a fit gives a new R fit.
 engine_method <- function(.fit, .method, ..., data = NULL, newdata = NULL, offset = NULL) {
   fit <- .fit # the dots keep an option from matching these names
+  options <- to_engine(engine_names(list(...)))
+  if (is_dataset(newdata %||% data) || !is.null(fit[["dataset"]])) {
+    lazy <- lazy_result(fit, .method, options, data, newdata, offset)
+    if (!is.null(lazy)) return(lazy)
+  }
   source <- if (!is.null(newdata)) given_rows(fit, newdata, offset, response = FALSE)
   supply_rows <- function(arguments) {
     source <<- if (is.null(data)) training_rows(fit) else given_rows(fit, data, offset, response = TRUE)
     replace(arguments, "rows", list(source$rows %||% FALSE))
   }
   reply <- ask_about(fit, "call",
-    method = .method, options = to_engine(engine_names(list(...))), rows = source$rows,
+    method = .method, options = options, rows = source$rows,
     complete = is.null(newdata), supply = list(rows = supply_rows)
   )
   value <- reply$value
@@ -50,6 +55,7 @@ frame_rows <- function(fit, frame) {
 }
 
 given_rows <- function(fit, data, offset, response) {
+  if (is_dataset(data)) refuse_dataset()
   origin <- fit[["origin"]]
   y <- NULL
   if (response && !is.null(origin) && is.null(origin$formula)) {

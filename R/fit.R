@@ -14,6 +14,9 @@ fit_model <- function(kind, call, arguments, options = list()) {
   if (is.character(first) && length(first) == 1L) first <- stats::as.formula(first, parent.frame(2L))
   second <- if ("data" %in% given) arguments$data
   extras <- as.list(call)[given[given %in% c("subset", "weights", "offset")]]
+  if (is_dataset(second) || is_dataset(first)) {
+    return(fit_dataset(kind, call, first, second, extras, if ("na.action" %in% given) arguments$na.action, options))
+  }
   inputs <- if (inherits(first, "formula")) {
     formula_inputs(first, second, extras, na_action, traits)
   } else {

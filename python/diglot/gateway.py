@@ -4,6 +4,7 @@ R calls `serve`, and gets back lists, vectors and matrices. An R fit holds the b
 the last few that were used stay open here, under their checksums, so that a call need not read them again.
 """
 
+import secrets
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
@@ -12,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from . import messages
+from . import distributed, messages
+from .distributed.clients import hang_up
 from .messages import DiglotError, collected_warnings
 from .models.base import Model
 from .models.data import Data, Schema
@@ -48,6 +50,8 @@ def serve(action: str, arguments: dict[str, Any]) -> dict[str, Any]:
             reply = {"error": "There is not enough memory for this."}
         except Exception as error:  # from the user's own R function, or a fault in diglot
             reply = {"error": f"{error}" if hasattr(error, "call") else f"{type(error).__name__}: {error}"}
+        finally:
+            hang_up()
     return reply | {"warnings": warnings} if warnings else reply
 
 
@@ -98,7 +102,7 @@ def to_r(value: Any) -> Any:
     return float(value) if type(value) is int and abs(value) >= 2**31 else value
 
 
-def _keep(key: str, trained: Trained) -> None:
+def keep(key: str, trained: Trained) -> None:
     _open[key] = trained
     _open.move_to_end(key)
     if len(_open) > MOST_OPEN:
@@ -106,21 +110,24 @@ def _keep(key: str, trained: Trained) -> None:
 
 
 def _held(trained: Trained) -> dict[str, Any]:
-    record = file.to_bytes(trained)
-    key = record[-file.DIGEST_SIZE :].hex()
-    _keep(key, trained)
+    # A fit that needs its partitions has no file's bytes. R holds the recipe for making it again instead.
+    record = bytearray() if distributed.needs_partitions(trained) else file.to_bytes(trained)
+    key = record[-file.DIGEST_SIZE :].hex() or secrets.token_hex()
+    keep(key, trained)
     return {"model": trained.name, "record": record, "key": key}
 
 
 def opened(fit: Mapping[str, Any]) -> Trained:
     """R sends only the key at first. A key does not cover a user's functions, so with those it sends all."""
-    if "record" in fit:
+    if fit.get("recipe") is not None:
+        trained = _open.get(fit["key"]) or _on_dataset(**fit["recipe"])
+    elif "record" in fit:
         trained = file.from_bytes(fit["record"], fit.get("functions"))
     elif (found := _open.get(fit["key"])) is not None:
         trained = found
     else:
         raise Need("record")
-    _keep(fit["key"], trained)
+    keep(fit["key"], trained)
     return trained
 
 
@@ -177,8 +184,21 @@ def fit(name: str, options: Any, rows: Any, origin: Any, dropped: Any, seed: int
         early = np.zeros(len(rows["x"]) + len(dropped), dtype=bool)
         early[dropped - 1] = True
     data, missing = prepare(model, encoded(rows, training_schema(rows)), early)
-    reply = _held(Trained.solve(name, model, data, Origin(**origin), missing))
+    reply = _held(distributed.solve(name, model, data, Origin(**origin), missing))
     return reply if missing is early else reply | {"missing": _positions(missing)}
+
+
+def _on_dataset(
+    name: str, options: Any, formula: str, path: str, seed: int | None = None, **rest: Any
+) -> Trained:
+    from .distributed.parquet import dataset
+    from .distributed.training import train
+
+    return train(name, configured(name, options, seed), formula, dataset(path), **rest)
+
+
+def fit_dataset(**recipe: Any) -> Any:
+    return received(_on_dataset(**recipe))
 
 
 def _positions(rows: Mask | None) -> Any:
@@ -266,7 +286,7 @@ def portable(fit: Any, description: Any) -> Trained:
 
 
 def save(fit: Any, description: Any, path: str) -> None:
-    file.save(portable(fit, description), path)
+    file.save(distributed.whole(portable(fit, description)), path)
 
 
 def received(trained: Trained) -> Any:
@@ -285,5 +305,6 @@ def start(interactive: bool) -> None:
 
 
 ACTIONS: dict[str, Any] = {
-    action.__name__: action for action in (fit, call, attribute, report, traits, run, save, load, start)
+    action.__name__: action
+    for action in (fit, fit_dataset, call, attribute, report, traits, run, save, load, start)
 }

@@ -2,6 +2,7 @@
 
 import os
 
+from ..distributed import whole
 from ..messages import DiglotError
 from ..record import file
 from .results import Result, result_of
@@ -14,7 +15,7 @@ def save(fit: Result, path: str | os.PathLike[str]) -> None:
     """
     if not isinstance(fit, Result):
         raise DiglotError(f"`save` takes a fit and then a path, but was given a {type(fit).__name__} first.")
-    file.save(fit._trained, path)
+    file.save(whole(fit._trained), path)
 
 
 def load(path: str | os.PathLike[str]) -> Result:

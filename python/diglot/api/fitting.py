@@ -14,7 +14,7 @@ Returned = TypeVar("Returned", bound=Result, covariant=True)
 
 DATA_ARGUMENTS = {
     "formula": 'R\'s formula as text, such as "y ~ x + factor(g)". Or the predictors, X.',
-    "data": "A pandas, polars or Arrow table, or a dict of columns. Or, after X, the response y.",
+    "data": "A pandas, polars, Arrow or Dask table, a `dataset`, or a dict of columns. Or, after X, y.",
     "weights": "A weight for each row, or the name of a column of them.",
     "offset": "A known part of the linear predictor for each row, or the name of a column of them.",
     "na_action": 'Rows with missing values: "omit" them, "exclude" them but keep their places in\n'

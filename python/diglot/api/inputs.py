@@ -8,7 +8,7 @@ import numpy as np
 
 from ..formula.encode import encode_columns, encode_rows, encode_training
 from ..formula.frames import Frame, as_column, as_frame, is_frame
-from ..formula.readers import holds_integers
+from ..formula.readers import holds_integers, is_partitioned, refuse_partitioned
 from ..messages import DiglotError, counted
 from ..models.base import Model
 from ..models.data import Data
@@ -40,6 +40,14 @@ class Inputs:
     weights: Any = None
     offset: Any = None
     na_action: NaAction = "omit"
+
+    @property
+    def table(self) -> Any:
+        return self.second if isinstance(self.first, str) else self.first
+
+    @property
+    def in_partitions(self) -> bool:
+        return is_partitioned(self.table)
 
     def encode(self, model: Model) -> tuple[Origin, Rows]:
         formula = self.first if isinstance(self.first, str) else None
@@ -194,6 +202,7 @@ def _vector(given: Any, name: str, frame: Frame | None) -> Vector | None:
 
 def _require_aligned(frame: Frame | None, given: Any, name: str) -> None:
     """Rows pair by position. pandas users may expect them to pair by label, so refuse if that differs."""
+    refuse_partitioned(given, name)
     own, index = getattr(given, "index", None), None if frame is None else frame.index
     if index is None or not hasattr(own, "equals") or len(index) != len(given) or index.equals(own):
         return
@@ -211,4 +220,4 @@ def _column_name(given: Any) -> str | None:
 def _shallow_copy(given: Any) -> Any:
     if isinstance(given, dict):
         return dict(given)
-    return given.copy(deep=False) if hasattr(given, "iloc") else given
+    return given.copy(deep=False) if hasattr(given, "iloc") and not is_partitioned(given) else given

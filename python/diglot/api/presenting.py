@@ -83,7 +83,8 @@ def _labels(labels: Labels, categorical: bool) -> Any:
     return np.array([*classes.values, gap])[labels.codes]
 
 
-def _per_row(result: PerRow, rows: Rows) -> Any:
+def placed(result: PerRow, rows: Rows) -> tuple[Any, Any]:
+    """The results with their gaps and omissions, and the labels of their rows."""
     value, index = result.value, rows.index
     if rows.dropped is not None or result.omitted is not None:
         # For each row that the user gave, its place among the results, or -1.
@@ -92,9 +93,14 @@ def _per_row(result: PerRow, rows: Rows) -> Any:
             places = np.where(rows.dropped, -1, np.cumsum(~rows.dropped) - 1)
         shown = (places >= 0) | rows.padded
         if result.omitted is not None:
-            shown &= ~(result.omitted[places] & (places >= 0))
+            shown &= ~np.append(result.omitted, False)[places]
         value = _taken(value, places[shown], result.padding)
         index = np.flatnonzero(shown) if index is None else index[shown]
+    return value, index
+
+
+def _per_row(result: PerRow, rows: Rows) -> Any:
+    value, index = placed(result, rows)
     if rows.framed or isinstance(value, Named | Table):
         return _pandas(value, index)
     return _labels(value, categorical=False) if isinstance(value, Labels) else value
@@ -111,4 +117,4 @@ def _taken(value: Any, places: Array, padding: Any) -> Any:
     if (places >= 0).all():
         return array[places]
     gap = None if array.dtype.kind in "OU" else padding
-    return np.where(places.reshape(-1, *[1] * (array.ndim - 1)) < 0, np.array(gap), array[places])
+    return np.concatenate([array, np.full((1, *array.shape[1:]), gap)])[places]  # -1 takes the gap

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
+from .. import distributed
+from ..formula.readers import is_partitioned
 from ..messages import DiglotError, collected_warnings
 from ..models.base import Model, PredictionType
 from ..models.data import Data
@@ -17,6 +19,8 @@ from .presenting import Summary, present
 if TYPE_CHECKING:
     import matplotlib.figure
 
+# The methods whose result for a row depends on no other row, and so is lazy on partitions.
+ROW_BY_ROW = ("predict", "predict_path", "residuals", "leverage", "cooks_distance")
 RESULT_CLASSES: dict[str, type["Result"]] = {}
 
 
@@ -38,8 +42,12 @@ class Result:
     def _fit(cls, name: str, model: Model, inputs: Inputs) -> Self:
         checked_option("na_action", inputs.na_action, NaAction)
         model = seeded(model)
+        if inputs.in_partitions:
+            from ..distributed.training import train
+
+            return cls(train(name, model, **vars(inputs)), Training(inputs.kept(), 0))
         origin, rows = inputs.encode(model)
-        trained = Trained.solve(name, model, rows.data, origin, rows.dropped)
+        trained = distributed.solve(name, model, rows.data, origin, rows.dropped)
         return cls(trained, Training(inputs.kept(), fingerprint(rows.data)))
 
     def predict(
@@ -60,6 +68,10 @@ class Result:
 
     def summary(self) -> Summary:
         """The full printout. The numbers in it are its attributes."""
+        if (training := self._training) is not None and training.inputs.in_partitions:
+            from .partitioned import with_residual_quantiles
+
+            self._trained = with_residual_quantiles(self._trained, lambda: training.inputs)
         return Summary(self._trained.report(full=True))
 
     def plot(self, data: Any = None, *, axes: Any = None, **options: Any) -> "matplotlib.figure.Figure":
@@ -114,7 +126,7 @@ class Result:
         return getattr(self._trained.fit, "nobs", self._trained.rows)
 
     def _training_rows(self) -> Rows | None:
-        if self._training is None:
+        if self._training is None or self._training.inputs.in_partitions:
             return None
         with collected_warnings():  # they were given at the fit
             rows = self._training.inputs.encode(self._trained.model)[1]
@@ -124,6 +136,10 @@ class Result:
 
     def _call(self, method: str, /, data: Any = None, **options: Any) -> Any:
         """Call a method of the fit. One that takes rows gets the training rows, or `data` in their place."""
+        if method in ROW_BY_ROW and (inputs := self._partitioned_rows(data)) is not None:
+            from .partitioned import Lazy
+
+            return Lazy.on_training(self._trained, method, options, inputs).collection(inputs.table)
         return self._invoke(
             method,
             options,
@@ -136,7 +152,21 @@ class Result:
             if offset is not None:
                 raise DiglotError("`offset` goes with new rows. The training rows have their own.")
             return self._call(method, **options)
+        if is_partitioned(new) and method in ROW_BY_ROW:
+            from .partitioned import Lazy
+
+            return Lazy.on_new(self._trained, method, options, new, offset).collection(new)
         return self._invoke(method, options, lambda: new_rows(self._trained, new, offset))
+
+    def _partitioned_rows(self, data: Any) -> Inputs | None:
+        """The training rows, or `data` in their place, if they are in partitions."""
+        if data is None:
+            return self._training.inputs if self._training and self._training.inputs.in_partitions else None
+        if is_partitioned(data[0] if isinstance(data, tuple) and data else data):
+            from .studies import inputs_for
+
+            return inputs_for(self._trained.origin, data)
+        return None
 
     def _invoke(self, method: str, options: dict[str, Any], get_rows: Any) -> Any:
         rows: Rows | None = None
@@ -168,7 +198,10 @@ class Result:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file's bytes and built-in types, so that later releases can open it."""
-        training = self._training and (vars(self._training.inputs), self._training.fingerprint)
+        kept = None if self._training is None or self._training.inputs.in_partitions else self._training
+        training = kept and (vars(kept.inputs), kept.fingerprint)
+        if distributed.needs_partitions(self._trained):  # it lasts only as long as Dask's own pickles do
+            return type(self), (self._trained, self._training)
         return restore, (file.to_bytes(self._trained), file.user_functions(self._trained.model), training)
 
 

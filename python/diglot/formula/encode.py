@@ -19,8 +19,7 @@ from .layout import lay_out
 from .matrix import design_matrix
 from .parse import parse_expression
 from .plan import Block, Plan, make_plan
-from .syntax import Name, quote_name
-from .terms import Expansion, expand_formula
+from .terms import expand_columns, expand_formula
 from .values import Rows, as_labels, missing_in, numbers, positions_in
 
 Encoded = tuple[Design, Data, Mask | None]  # the mask marks the rows dropped for missing values
@@ -40,10 +39,7 @@ def encode_columns(
     frame: Frame, y: Vector | Matrix | Labels, model: Model, weights: Vector | None, offset: Vector | None
 ) -> Encoded:
     """As `y ~ .`, with `y` from outside the frame."""
-    names = ("y", *frame.names)
-    terms = tuple((position,) for position in range(1, len(names)))
-    expansion = Expansion("y ~ .", tuple(map(Name, names)), tuple(map(quote_name, names)), terms, (), True)
-    plan = make_plan(expansion, frame, model.keeps_missing, has_response=False)
+    plan = make_plan(expand_columns(frame.names), frame, model.keeps_missing, has_response=False)
     block = plan.read(frame, weights, offset, y)
     design, schema = lay_out(plan, plan.survey(frame, block), model.encoding, plain_names=True)
     return replace(design, response=None), encode_block(plan, design, schema, block), block.dropped

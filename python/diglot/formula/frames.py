@@ -13,7 +13,7 @@ from ..models.options import suggestion
 from ..numeric.arrays import Indices, Mask, Matrix, Vector
 from ..output.values import Labels
 from .columns import Column, Times, is_logical
-from .readers import holds_integers, library_of, read_column
+from .readers import holds_integers, is_partitioned, library_of, read_column, refuse_partitioned
 
 Statistic = TypeVar("Statistic")
 
@@ -81,6 +81,12 @@ class Frame:
         index = None if self.index is None else self.index[rows]
         return Frame(self.names, count, lambda position: take(self[self.names[position]], rows), index)
 
+    def beside(self, columns: Mapping[str, Any]) -> "Frame":
+        """The same rows with more columns."""
+        own, extra = len(self.names), list(columns.values())
+        names = (*self.names, *columns)
+        return Frame(names, self._rows, lambda i: self._read(i) if i < own else extra[i - own], self.index)
+
     def numbers(self, name: str) -> Vector:
         """A column of weights or offsets."""
         column = self[name]
@@ -109,11 +115,12 @@ def take(column: Any, rows: slice | Indices | Mask) -> Any:
 
 
 def is_frame(data: object) -> bool:
+    """Partitions count, so that they reach `as_frame`, which refuses them."""
     if isinstance(data, Frame | Mapping):
         return True
-    return bool(library_of(data)) and any(
-        kind.__name__ in ("DataFrame", "Table", "RecordBatch") for kind in type(data).__mro__
-    )
+    if not library_of(data):
+        return is_partitioned(data)
+    return any(kind.__name__ in ("DataFrame", "Table", "RecordBatch") for kind in type(data).__mro__)
 
 
 def as_frame(data: Any) -> Frame:
@@ -121,6 +128,7 @@ def as_frame(data: Any) -> Frame:
         return data
     if isinstance(data, Mapping):
         return _from_mapping(data)
+    refuse_partitioned(data, "The data")
     if not is_frame(data):
         hint = " Call its collect() first." if type(data).__name__ == "LazyFrame" else ""
         raise DiglotError(
@@ -168,6 +176,7 @@ def _from_mapping(data: Mapping[Any, Any]) -> Frame:
 
 
 def _length(column: Any) -> int | None:
+    refuse_partitioned(column, "A column")
     if isinstance(column, Labels):
         return len(column.codes)
     if isinstance(column, Times):

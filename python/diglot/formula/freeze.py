@@ -21,6 +21,7 @@ from .evaluate import check_times, evaluate
 from .frames import Frame, Partitions
 from .functions import function_name, match_arguments
 from .levels import Levels
+from .quantiles import quantiles
 from .syntax import DOT, Call, Chain, Literal, Name, Node, call, names_in, with_children
 from .transforms import monic_polynomials, poly_arguments
 from .values import Misuse, Value, as_labels, as_node, constant, flag, items, numbers, vector, whole
@@ -37,7 +38,8 @@ class Training:
 
     def summarise(self, node: Node, statistic: Callable[[Value], Any], merge: Any = operator.add) -> Any:
         """One pass over the values of a frozen expression."""
-        return self.rows.reduce(lambda frame: statistic(evaluate(node, frame, self.times)), merge)
+        times = self.times  # what goes to a worker must not hold the rows
+        return self.rows.reduce(lambda frame: statistic(evaluate(node, frame, times)), merge)
 
     def factor_levels(self, node: Node) -> Levels | None:
         """None unless `node` is a factor."""
@@ -116,8 +118,9 @@ def _extremes(x: Node, training: Training) -> tuple[float, float]:
 def _quantiles(x: Node, shares: Any, training: Training) -> Any:
     if not ((shares >= 0) & (shares <= 1)).all():
         raise Misuse("`probs` must be from 0 to 1")
-    values = np.concatenate(training.summarise(x, lambda value: [vector(value)]))
-    return np.nanquantile(values, shares)
+    if isinstance(training.rows, Frame):
+        return np.nanquantile(training.summarise(x, vector), shares)
+    return quantiles(lambda find, merge: training.summarise(x, lambda v: find(vector(v)), merge), shares)
 
 
 def _freeze_summary(node: Call, arguments: Arguments, training: Training) -> Node:

@@ -18,7 +18,7 @@ Suffixes = dict[Coding, tuple[str, ...]]  # what each coding adds to a variable'
 
 
 def lay_out(
-    plan: Plan, survey: Survey, encoding: Encoding, plain_names: bool = False
+    plan: Plan, survey: Survey, encoding: Encoding, plain_names: bool = False, in_memory: bool = True
 ) -> tuple[Design, Schema]:
     """With `plain_names`, and always under "codes", a column's name has no backticks."""
     expansion = plan.expansion
@@ -27,7 +27,7 @@ def lay_out(
             "This model finds interactions itself, and takes no term such as "
             f"`{expansion.term_label(crossed[0]):.120}`. Join the variables with `+`."
         )
-    _check_rows(plan, survey)
+    check_rows(plan, survey)
     labels = list(expansion.labels)
     for i, node in enumerate(expansion.variables):
         if isinstance(node, Name) and (plain_names or encoding == "codes" or i == 0):
@@ -50,7 +50,7 @@ def lay_out(
     terms = tuple(
         [labels[term[0]] if plain_names else expansion.term_label(term) for term in expansion.terms]
     )
-    design.check_size(survey.rows)
+    design.check_size(survey.rows if in_memory else 0)
     columns: list[str] = []
     for term, coding in zip(expansion.terms, codings, strict=True):
         columns += _column_names(
@@ -76,7 +76,7 @@ def lay_out(
     )
 
 
-def _check_rows(plan: Plan, survey: Survey) -> None:
+def check_rows(plan: Plan, survey: Survey) -> None:
     for label, count in zip(plan.expansion.labels, survey.undefined, strict=True):
         if count:
             warn(f"`{label:.120}` is undefined in {counted(count, 'row')}, and counts as missing there.")

@@ -41,14 +41,15 @@ class Levels:
 
 
 def _union(one: Classes, other: Classes) -> Classes:
-    """Partitions that found different levels sort them together, but keep a shared baseline first."""
-    if one.names == other.names or not other.names:
+    """Unless one has them all, partitions sort their levels together, but keep a shared baseline first."""
+    if one.names == other.names:
         return one
-    if not one.names:
-        return other
     pairs = zip(one.names + other.names, one.values + other.values, strict=True)
     # relevel() knows a baseline that its partition lacks only by name, so any other value overrules that.
     values = dict(sorted(pairs, key=lambda pair: pair[0] != pair[1]))
+    for larger in (one, other):
+        if len(larger) == len(values):
+            return Classes(larger.names, tuple(values[name] for name in larger.names), larger.kind)
     baseline = one.names[0] if one.names[0] == other.names[0] else None
     rest = [name for name in values if name != baseline]
     by_text = any(isinstance(values[name], str) for name in rest)

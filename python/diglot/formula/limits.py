@@ -61,11 +61,15 @@ def check_design_size(rows: int, columns: int, widest_term: str) -> None:
     if columns > MAX_COLUMNS:
         shown = f"{int(columns):,}" if columns < 1e15 else "over 1e15"
         raise DiglotError(f"The model would have {shown} columns, and the limit is {MAX_COLUMNS:,}. {fix}")
-    if (size := 8 * rows * columns) > _memory():
+    if not fits_in_memory(rows, columns):
         raise DiglotError(
             f"The design matrix of {int(rows):,} rows and {int(columns):,} columns would take "
-            f"{size / 1e9:,.1f} GB, and this computer has {_memory() / 1e9:,.1f} GB. {fix}"
+            f"{8e-9 * rows * columns:,.1f} GB, and this computer has {_memory() / 1e9:,.1f} GB. {fix}"
         )
+
+
+def fits_in_memory(rows: int, columns: int) -> bool:
+    return 8 * rows * columns <= _memory()
 
 
 @cache

@@ -14,7 +14,7 @@ from ..output.values import Labels, Named
 from .columns import Times, TimeUnit
 from .contrasts import CONTRASTS
 from .evaluate import evaluate_variable, time_units
-from .frames import Frame, Partitions
+from .frames import Frame, Partitions, take
 from .freeze import CONSTANTS, Training
 from .functions import match_arguments
 from .levels import Levels
@@ -33,6 +33,13 @@ class Block:
     offset: Vector | None
     rows: int
     dropped: Mask | None
+
+    def take(self, rows: slice) -> "Block":
+        parts = (self.weights, self.offset, self.dropped)
+        weights, offset, dropped = (None if part is None else part[rows] for part in parts)
+        return Block(
+            [take(value, rows) for value in self.values], weights, offset, rows.stop - rows.start, dropped
+        )
 
 
 @dataclass(frozen=True)
@@ -92,17 +99,22 @@ class Plan:
 
     def survey(self, frame: Frame, block: Block) -> Survey:
         kept = None if block.dropped is None else ~block.dropped
-        rows = block.rows if kept is None else int(kept.sum())
         shapes = [
             _shape(node, value, frame, kept) for node, value in zip(self.nodes, block.values, strict=True)
         ]
+        return self.count(frame, block, tuple(shapes))
+
+    def count(self, frame: Frame, block: Block, shapes: tuple[Levels | tuple[str, ...], ...] = ()) -> Survey:
+        """The part of a survey that costs next to nothing."""
+        kept = None if block.dropped is None else ~block.dropped
+        rows = block.rows if kept is None else int(kept.sum())
         self._refuse_infinite(block, slice(None) if kept is None else kept)
         complete = kept is None and not self.keeps_missing
         undefined = [
             0 if complete else _undefined(node, value, frame)
             for node, value in zip(self.nodes, block.values, strict=True)
         ]
-        return Survey(rows, block.rows - rows, tuple(shapes), tuple(undefined))
+        return Survey(rows, block.rows - rows, shapes, tuple(undefined))
 
     def _refuse_infinite(self, block: Block, kept: Mask | slice) -> None:
         """In an interaction, infinity times zero would pass for a missing value."""
@@ -113,26 +125,39 @@ class Plan:
                 Data(Schema((self.expansion.labels[i],)), table).missing_rows()
 
 
-def make_plan(expansion: Expansion, rows: Partitions, keeps_missing: bool, has_response: bool = True) -> Plan:
+def make_plan(
+    expansion: Expansion,
+    rows: Partitions,
+    keeps_missing: bool,
+    has_response: bool = True,
+    types: Frame | None = None,
+) -> Plan:
+    """`types` is a frame like the partitions but with no rows. It saves the passes that would ask them."""
     if expansion.repeats_response:
         warn(f"The response `{expansion.labels[0]}` is also on the right of `~`, and was dropped there.")
     nodes, contrasts = list(expansion.variables), {}
     for position, node in enumerate(nodes):
         if isinstance(node, Call) and is_call(node, "C"):
             nodes[position], contrasts[position] = _chosen_contrasts(node)
-    start = 0 if has_response else 1
-    names = dict.fromkeys(name for node in nodes[start:] for name in _columns_in(node, rows.names))
-    times = rows.reduce(lambda frame: time_units(frame, names), operator.or_)
+    names, typed = columns_used(nodes[not has_response :], rows.names), rows if types is None else types
+    times = typed.reduce(lambda frame: time_units(frame, names), operator.or_)
     training = Training(rows, times)
     frozen = [node if isinstance(node, Name) else training.freeze(node) for node in nodes]
     y = nodes[0].name if has_response and isinstance(nodes[0], Name) else None
-    integers = y is not None and rows.reduce(lambda frame: frame.holds_integers(y), operator.and_)
+    integers = y is not None and typed.reduce(lambda frame: frame.holds_integers(y), operator.and_)
     return Plan(expansion, tuple(frozen), times, contrasts, keeps_missing, integers)
+
+
+def columns_used(nodes: Iterable[Node], columns: Sequence[str]) -> list[str]:
+    """Those that the variables need, which may not all be among the data's `columns`."""
+    return list(dict.fromkeys(name for node in nodes for name in _columns_in(node, columns)))
 
 
 def _columns_in(node: Node, columns: Sequence[str]) -> list[str]:
     if isinstance(node, Name):
         return [node.name]
+    if isinstance(node, Call) and is_call(node, "C"):
+        return _columns_in(_chosen_contrasts(node)[0], columns)
     return [name for name in names_in(node) if name != "." and (name not in CONSTANTS or name in columns)]
 
 

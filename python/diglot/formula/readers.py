@@ -32,6 +32,19 @@ def library_of(value: object) -> str:
     return ""
 
 
+def is_partitioned(value: object) -> bool:
+    """Whether it is one of Dask's collections, or a dataset."""
+    return type(value).__module__.startswith("dask.") or hasattr(type(value), "partitioned")
+
+
+def refuse_partitioned(value: object, name: str) -> None:
+    """numpy would collect it without a word."""
+    if is_partitioned(value):
+        raise DiglotError(
+            f"{name} is in partitions, but this needs its rows in memory. Collect them first, or a sample."
+        )
+
+
 def read_column(values: Any, name: str) -> Column:
     if isinstance(values, np.ndarray):
         return from_numpy(values, name)
@@ -43,6 +56,7 @@ def read_column(values: Any, name: str) -> Column:
         if len(values) and isinstance(values[0], list | tuple | np.ndarray):
             return from_rows(values, name)
         return from_objects(values, name)
+    refuse_partitioned(values, f"`{name}`")
     if hasattr(values, "__array__") and np.ndim(values):
         return from_numpy(np.asarray(values), name)
     raise DiglotError(f"`{name}` must be a column of values, but it is of type {type(values).__name__}.")
@@ -74,7 +88,7 @@ def _from_pandas(values: Any, name: str) -> Column:
         return factor_labels(array.codes, dtype.categories.tolist(), dtype.ordered, name)
     if isinstance(dtype, pandas.ArrowDtype):
         return _from_arrow(sys.modules["pyarrow"].array(array), name)
-    if isinstance(dtype, pandas.StringDtype) and len(array) > 500:
+    if isinstance(dtype, pandas.StringDtype) and not 0 < len(array) <= 500:  # with no rows, it is still text
         codes, texts = array.factorize()
         return text_labels(codes, texts.tolist())
     if isinstance(dtype, pandas.DatetimeTZDtype):

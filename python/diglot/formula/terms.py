@@ -8,7 +8,7 @@ from itertools import chain
 from ..messages import DiglotError
 from .limits import MAX_DEGREE, MAX_TERMS, check_term_count
 from .parse import parse_formula
-from .syntax import DOT, Call, Chain, Literal, Name, Node, deparse, is_call, names_in, walk
+from .syntax import DOT, Call, Chain, Literal, Name, Node, deparse, is_call, names_in, quote_name, walk
 
 Term = tuple[int, ...]  # positions of variables, increasing
 _Terms = dict[Term, None]  # an ordered set
@@ -35,6 +35,13 @@ class Expansion:
 def expand_formula(formula: str, columns: Sequence[str]) -> Expansion:
     """`columns` are the data's, for which `.` stands."""
     return _expand_text(formula, tuple(columns) if _has_dot(formula) else ())
+
+
+def expand_columns(columns: Sequence[str]) -> Expansion:
+    """As `y ~ .`, where `y` is not among the columns, even if one has that name."""
+    names = ("y", *columns)
+    terms = tuple((position,) for position in range(1, len(names)))
+    return Expansion("y ~ .", tuple(map(Name, names)), tuple(map(quote_name, names)), terms, (), True)
 
 
 def count_terms(formula: str, columns: int) -> int:

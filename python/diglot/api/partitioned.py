@@ -1,0 +1,182 @@
+"""A fit's results for each row of partitioned data. Nothing is read until they are computed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from dask.delayed import Delayed
+
+from ..distributed import needs_partitions
+from ..distributed.partitions import RESPONSE, Partitioned, column_names, is_array, partitioned
+from ..distributed.running import in_graph
+from ..distributed.training import extras
+from ..formula.frames import Frame
+from ..formula.parse import parse_expression
+from ..formula.quantiles import quantiles
+from ..formula.syntax import names_in
+from ..messages import DiglotError, collected_warnings, counted, warn
+from ..models.linear.fit import LinearFit
+from ..numeric.arrays import Vector
+from ..output.values import PerRow
+from ..record.trained import Trained
+from .inputs import Inputs, Rows, new_rows, other_rows
+from .presenting import present
+
+Finish = Callable[[PerRow, Rows], Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A method of a fit, on one partition. It goes to the workers."""
+
+    trained: Trained
+    method: str
+    options: dict[str, Any]
+    response: bool  # whether rows come with their response, and are dropped as in training
+    padded: bool
+    framed: bool
+
+    def rows(self, frame: Frame) -> Rows:
+        if self.response:
+            rows = other_rows(self.trained, (frame, frame[RESPONSE]) if RESPONSE in frame else frame)
+        else:
+            rows = new_rows(self.trained, frame)
+        return replace(rows, padded=self.padded, framed=self.framed)
+
+    def run(self, finish: Finish, frame: Frame, near: Any = None) -> Any:
+        """`near` holds the training rows that a `knn` on partitions has found for this one."""
+        trained, rows = self.trained, self.rows(frame)
+        if near is not None:
+            trained = replace(trained, fit=near[0].fitted(trained.fit))
+        return finish(trained.call(self.method, self.options, lambda: rows.data), rows)
+
+
+@dataclass(frozen=True)
+class Lazy:
+    trained: Trained
+    table: Partitioned
+    call: Call
+
+    @classmethod
+    def on_new(cls, trained: Trained, method: str, options: Any, new: Any, offset: Any = None) -> "Lazy":
+        if offset is None and trained.origin.offset == "":
+            raise DiglotError("The model was fitted with an `offset`, so new rows need an `offset` too.")
+        offset = trained.origin.offset if offset is None else offset
+        return cls._on(trained, method, options, Inputs(new, None, None, offset), response=False)
+
+    @classmethod
+    def on_training(cls, trained: Trained, method: str, options: Any, inputs: Inputs) -> "Lazy":
+        if isinstance(inputs.first, str):
+            inputs = replace(inputs, first=inputs.second, second=None)
+        return cls._on(trained, method, options, inputs, response=True)
+
+    @classmethod
+    def _on(cls, trained: Trained, method: str, options: Any, inputs: Inputs, response: bool) -> "Lazy":
+        data = inputs.first
+        (weights, offset), loose = extras(data, inputs.second, inputs.weights, inputs.offset)
+        columns = _predictors(trained, data)
+        design = trained.origin.design
+        if response and inputs.second is None and design is not None and design.response is not None:
+            columns += names_in(parse_expression(design.response.expression))
+        named = [name for name in (weights, offset) if name and name not in loose]
+        table = partitioned(data, columns + named, loose)
+        origin = replace(trained.origin, weights=weights, offset=offset)
+        fit = trained.fit.rules if needs_partitions(trained) else trained.fit  # type: ignore[attr-defined]
+        sent = replace(trained, fit=fit, origin=origin)
+        call = Call(sent, method, options, response, inputs.na_action == "exclude", not is_array(data))
+        return cls(trained, table, call)
+
+    def example(self, finish: Finish) -> Any:
+        """The result for no rows. It shows the type, and refuses bad options before any work is done."""
+        with collected_warnings():
+            return self.call.run(finish, self.table.read(self.table.empty))
+
+    def tasks(self, finish: Callable[..., Any]) -> list[Delayed]:
+        """`finish(frame, near=None)` of each partition."""
+        run, parts, call = self.table.task(finish), self.table.parts, self.call
+        if not needs_partitions(self.trained):
+            return list(map(run, parts))
+        from ..distributed.neighbours import places
+
+        place = self.table.task(lambda frame: places(call.trained.fit, call.rows(frame).data))  # type: ignore[arg-type]
+        search = self.trained.fit.lazy_search()  # type: ignore[attr-defined]
+        return [run(part, search(place(part))) for part in parts]
+
+    def collection(self, data: Any) -> Any:
+        """A Dask array for an array; otherwise a Dask Series or DataFrame."""
+        if is_array(data):
+            return self._array(data.chunks[0])
+        import dask.dataframe as dd
+
+        example, run, table = self.example(present), partial(self.call.run, present), self.table
+        if table.selected is None or table.read.loose or needs_partitions(self.trained):
+            divisions = data.divisions if getattr(data, "known_divisions", False) else None
+            return dd.from_delayed(self.tasks(run), example, divisions, verify_meta=False)
+        # This way Dask knows that the partitions line up with the data's, and can assign one to the other.
+        read = table.read
+        once = in_graph(lambda part: run(read([part])))
+        return table.selected.map_partitions(
+            lambda part, f: f(part), once, meta=example, enforce_metadata=False
+        )
+
+    def _array(self, sizes: tuple[float, ...]) -> Any:
+        import dask.array as da
+
+        example = self.example(_as_array)
+        if self.call.response and (self.trained.dropped or self.trained.origin.weights is not None):
+            sizes = (np.nan,) * len(sizes)  # rows that are incomplete, or of no weight, may be left out
+        blocks = [
+            da.from_delayed(block, (size, *example.shape[1:]), meta=example)
+            for block, size in zip(self.tasks(partial(self.call.run, _as_array)), sizes, strict=True)
+        ]
+        return da.concatenate(blocks, allow_unknown_chunksizes=True)
+
+
+def _as_array(result: PerRow, rows: Rows) -> Any:
+    return np.asarray(present(result, rows))
+
+
+def _predictors(trained: Trained, data: Any) -> list[str]:
+    """The columns to read; for an array, the names that its columns stand for."""
+    origin, names = trained.origin, column_names(data)
+    wanted = trained.fit.schema.columns if origin.design is None else origin.design.inputs
+    by_position = is_array(data) or not (origin.named or set(wanted) <= set(names))
+    if is_array(data) and origin.formula:
+        raise DiglotError("The model was fitted with a formula, so new rows must come as a data frame.")
+    if by_position and len(names) != len(wanted):
+        raise DiglotError(
+            f"The data has {counted(len(names), 'column')}, but the model was fitted to {len(wanted):,}."
+        )
+    return list(names if by_position and not is_array(data) else wanted)
+
+
+def with_residual_quantiles(trained: Trained, inputs: Callable[[], Inputs]) -> Trained:
+    """They need passes of their own after the coefficients are known, so `lm` leaves them to its summary."""
+    fit = trained.fit
+    if not isinstance(fit, LinearFit) or fit.residual_quantiles is not None:
+        return trained
+
+    def one_pass(statistic: Callable[[Vector], Any], merge: Callable[[Any, Any], Any]) -> Any:
+        def finish(result: PerRow, _: Rows) -> tuple[Any, float]:
+            residuals = np.asarray(result.value)
+            return statistic(residuals), residuals @ residuals
+
+        found, squares = lazy.table.reduce(
+            partial(lazy.call.run, finish), lambda a, b: (merge(a[0], b[0]), a[1] + b[1])
+        )
+        # A perfect fit's residuals are all rounding, on the scale of the response.
+        if abs(squares - deviance) > 1e-6 * deviance + 1e-20 * float(effects @ effects):
+            raise DiglotError("The data has changed since the fit.")
+        return found
+
+    deviance, effects = fit.deviance, fit.effects
+    try:
+        with collected_warnings():  # they were given at the fit
+            lazy = Lazy.on_training(trained, "residuals", {"type": "pearson"}, inputs())
+            found = quantiles(one_pass, np.linspace(0, 1, 5))
+    except (DiglotError, OSError) as error:
+        warn(f"The summary lacks the quantiles of the residuals. {error}")
+        return trained
+    return replace(trained, fit=replace(fit, residual_quantiles=found))

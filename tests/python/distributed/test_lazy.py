@@ -1,0 +1,145 @@
+"""What is read, when, and how often."""
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import diglot as dg
+from diglot import messages
+from diglot.formula import quantiles
+from diglot.models.table import MODELS
+
+REGRESSIONS = ("lm", "glm", "ridge", "bayes_lm", "lwr")
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "passes"),
+    [
+        ("lm", "y ~ x + log(z) + flag", 1),
+        ("ridge", "y ~ x + z", 1),
+        ("bayes_lm", "y ~ x + z", 1),
+        ("knn", "y ~ x + z", 1),
+        ("lm", "y ~ x + g", 2),
+        ("lm", "y ~ scale(x)", 4),
+        ("lm", "y ~ poly(x, 2)", 5),
+        ("lda", "kind ~ x + z", 2),
+        ("qda", "kind ~ x + z", 2),
+        ("naive_bayes", "kind ~ x + g", 2),
+    ],
+)
+def test_passes_are_as_documented_and_read_only_the_formulas_columns(counted, name, formula, passes):
+    frame, reads = counted
+
+    fit = getattr(dg, name)(formula, frame)
+
+    assert len(reads) == passes * frame.npartitions
+    assert set().union(*reads) == {formula.split()[0], *fit._trained.origin.design.inputs}
+
+
+def test_the_quantiles_of_residuals_cost_a_pass_at_the_first_summary_alone(counted):
+    frame, reads = counted
+    fit = dg.lm("y ~ x", frame)
+    repr(fit)
+
+    assert all("Median" in repr(fit.summary()) for _ in range(2))
+    assert len(reads) == 2 * frame.npartitions
+
+
+def test_a_summary_stands_when_the_data_has_changed_or_gone(table, tmp_path):
+    table.to_parquet(path := tmp_path / "rows.parquet")
+    fit = dg.lm("y ~ x", dg.dataset(path))
+
+    table.assign(y=table["y"] + 1).to_parquet(path)
+    with pytest.warns(dg.DiglotWarning, match="lacks the quantiles.*has changed"):
+        assert "Median" not in repr(fit.summary())
+    path.unlink()
+    with pytest.warns(dg.DiglotWarning, match="lacks the quantiles.*cannot be read"):
+        assert fit.summary().r_squared == fit.r_squared
+
+
+@pytest.mark.filterwarnings("ignore::diglot.DiglotWarning")  # some of these fits stop at their limits
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_predicts_lazily(counted, table, name):
+    frame, reads = counted
+    fit = getattr(dg, name)("y ~ x + z" if name in REGRESSIONS else "flag ~ x + z", table[::5])
+
+    lazy = fit.predict(frame)
+
+    assert reads == []
+    np.testing.assert_allclose(lazy.compute().astype(float), fit.predict(table).astype(float), rtol=1e-9)
+    assert set().union(*reads) == {"x", "z"}
+
+
+def test_predictions_on_a_cluster_keep_their_types_and_line_up_with_the_data(client, folder, table):
+    frame, fit = dd.read_parquet(folder), dg.lda("factor(kind) ~ x + z", table)
+
+    joined = frame.assign(predicted=fit.predict(frame)).compute().reset_index(drop=True)
+
+    pd.testing.assert_series_equal(joined["predicted"], fit.predict(table), check_names=False)
+    for data in (frame, dg.dataset(folder)):
+        chances = fit.predict(data, "prob").compute().reset_index(drop=True)
+        pd.testing.assert_frame_equal(chances, fit.predict(table, "prob"))
+
+
+def test_an_array_gives_an_array(client, table):
+    X, y = table[["x", "z"]].to_numpy(), table["y"].to_numpy()
+    fit, parts = dg.lm(X, y, offset=X[:, 0]), da.from_array(X, (200, 1))
+
+    lazy = fit.predict(parts, offset=parts[:, 0], interval="confidence")
+
+    assert lazy.shape == (900, 3)
+    np.testing.assert_allclose(lazy.compute(), fit.predict(X, offset=X[:, 0], interval="confidence"))
+    residuals = dg.lm(parts, da.from_array(y, 200)).residuals()
+    np.testing.assert_allclose(residuals.compute(), dg.lm(X, y).residuals(), rtol=1e-9)
+
+
+@pytest.mark.parametrize("na_action", ["omit", "exclude"])
+@pytest.mark.parametrize("method", ["fitted", "residuals", "leverage", "cooks_distance"])
+def test_results_for_the_training_rows_are_lazy_too(counted, table, method, na_action):
+    frame, reads = counted
+    ours, theirs = (dg.lm("y ~ x + z", data, weights="w", na_action=na_action) for data in (frame, table))
+    reads.clear()
+
+    lazy = getattr(ours, method)()
+
+    assert reads == []
+    pd.testing.assert_series_equal(lazy.compute(), getattr(theirs, method)(), rtol=1e-9)
+
+
+def test_update_refits_to_the_partitions(frame, table):
+    updated = dg.lm("y ~ x", frame).update(". ~ . + g")
+
+    pd.testing.assert_series_equal(updated.coef, dg.lm("y ~ x + g", table).coef, rtol=1e-9)
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_progress_counts_the_partitions(request, frame, monkeypatch, capsys, on_cluster):
+    if on_cluster:
+        request.getfixturevalue("client")
+    seconds = iter(range(0, 10**6, 2))
+    monkeypatch.setattr(messages, "host_is_interactive", True)
+    monkeypatch.setattr(messages, "time", type("Clock", (), {"monotonic": lambda: next(seconds)}))
+
+    dg.lm("y ~ x", frame)
+
+    assert "Reading partitions: 11 of 11" in capsys.readouterr().err
+
+
+@given(
+    st.lists(st.floats(-1e300, 1e300) | st.sampled_from([0.0, -0.0, 1.0, np.nan]), max_size=40),
+    st.integers(1, 50),
+)
+def test_quantiles_by_passes_are_exact(values, most):
+    values, shares = np.array([*values, 1.0]), np.array([0, 0.25, 0.5, 0.9, 1])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(quantiles, "MOST_GATHERED", most)
+        found = quantiles.quantiles(lambda find, merge: merge(find(values[:7]), find(values[7:])), shares)
+
+    # The ranks' values are exact, and only the interpolation between two of them rounds.
+    assert (abs(found - np.nanquantile(values, shares)) <= 1e-15 * np.nanmax(abs(values))).all()
+    assert found[[0, -1]].tolist() == [np.nanmin(values), np.nanmax(values)]
