@@ -27,7 +27,7 @@ dg_parity <- function(fit, data = NULL) {
     path = "rbridge.references.for_r.parity",
     options = list(fit = fit_handle(fit, whole = TRUE), rows = rows, session = session)
   ))))
-  structure(report$table, text = attr(report, "text"), class = c("dg_parity", "data.frame"))
+  structure(report$table, report = report, class = c("dg_parity", "data.frame"))
 }
 
 # The model frame that the fit's own call would make of `data`.
@@ -77,9 +77,10 @@ parity_rows <- function(fit, data) {
   c(rows, lapply(loose_extras(fit, NROW(rows$x)), as_engine_numbers))
 }
 
+# A table that has been cut, joined or edited is no longer the report, so it prints as a data frame.
 #' @export
-print.dg_parity <- function(x, ...) print.dg_report(x)
-
-# A part of the table is not the report, so it prints as a data frame.
-#' @export
-`[.dg_parity` <- function(x, ...) structure(x, class = "data.frame", text = NULL)[...]
+print.dg_parity <- function(x, ...) {
+  report <- attr(x, "report")
+  if (identical(c(x), c(report$table))) print(report) else NextMethod()
+  invisible(x)
+}

@@ -11,7 +11,7 @@ simulated <- function(task, rows = 120L) {
 
 expect_parity <- function(...) {
   report <- dg_parity(...)
-  expect(all(report$passed) && sum(report$verdict == "agrees") > 2L, attr(report, "text"))
+  expect(all(report$passed) && sum(report$verdict == "agrees") > 2L, paste(capture.output(report), collapse = "\n"))
 }
 
 through_file <- function(fit) {
@@ -60,6 +60,19 @@ test_that("the fit's own subset, weights, offset, contrasts and functions reach 
   expect_parity(through_file(dg_lm(Ozone ~ Month + Wind, d, weights = Day)), d)
 })
 
+test_that("contrasts are the fit's, whatever the option is now", {
+  d <- transform(mtcars, make = letters[gear], size = ordered(cyl))
+  d$both <- cbind(a = d$hp, b = d$qsec)
+  fit_cars <- function() dg_lm(mpg ~ make + size + I(am == 1) + both, d)
+  helmert <- list(contrasts = c("contr.helmert", "contr.helmert"))
+  plain <- fit_cars()
+  other <- withr::with_options(helmert, fit_cars())
+
+  expect_parity(other)
+  expect_parity(through_file(other), d)
+  withr::with_options(helmert, expect_parity(through_file(plain), d))
+})
+
 test_that("fits to x and y are checked", {
   for (x in list(as.matrix(airquality[2:4]), transform(airquality[2:5], Month = factor(Month)))) {
     y <- airquality$Ozone
@@ -82,8 +95,9 @@ test_that("the report is a data frame that prints as a report", {
 
   expect_named(report, c("quantity", "reference", "difference", "tolerance", "verdict", "passed", "note"))
   expect_output(print(report), "Parity with R .*Linear regression.*coefficients +lm.*Passed.")
-  expect_identical(class(report[1:2, ]), "data.frame")
-  expect_identical(dim(report[2:3]), c(nrow(report), 2L))
+  for (changed in list(report[1:2, ], report[1:3], rbind(report, report))) {
+    expect_false(any(grepl("Passed.", capture.output(changed), fixed = TRUE)))
+  }
 })
 
 test_that("the user's random numbers are left alone", {
@@ -99,4 +113,10 @@ test_that("the user's random numbers are left alone", {
 test_that("what cannot be checked is refused", {
   expect_error(dg_parity(lm(mpg ~ wt, mtcars)), "as_diglot", class = "diglot_error")
   expect_error(dg_parity(through_file(dg_lm(mpg ~ wt, mtcars))), "pass the data", class = "diglot_error")
+})
+
+test_that("the report needs no rpy2", {
+  dg_parity(dg_lm(mpg ~ wt, mtcars))
+
+  expect_false(reticulate::py_eval("'rpy2' in __import__('sys').modules"))
 })

@@ -151,6 +151,7 @@ def test_a_last_class_that_no_row_has_gets_no_probability(in_r, iris):
     fit = as_diglot(in_r("rpart::rpart(Species ~ ., iris[1:100, ])"))
 
     assert fit.predict(iris.iloc[[0, 149]], "prob").to_numpy().tolist() == [[1, 0, 0], [0, 1, 0]]
+    assert dg.parity(fit, iris[:100])
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0, 2, 3]), st.sampled_from([0, 1, 2]))

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ...models.svm.machines import pairs
 from ...numeric.arrays import Matrix, Vector
 from .checks import CLOSED_FORM, Check, gap, largest, relative_gap
 from .trial import Trial
@@ -22,7 +21,7 @@ def svm(trial: Trial) -> list[Check]:
     trial = trial.weighty()
     data, signs = trial.data, _signs(trial)
     if data.schema.classes is not None:  # from a column for each other class to one for each machine
-        first, second = pairs(len(data.schema.classes))
+        first, second = np.triu_indices(len(data.schema.classes), 1)
         coef = np.where(signs > 0, coef[:, second - 1], coef[:, first]) * np.abs(signs)
     theirs = trial.r(
         "svm",
@@ -79,7 +78,7 @@ def _signs(trial: Trial) -> Matrix:
     """(n, machines): 1 for a machine's first class, -1 for its second and 0 for others. In regression, 1."""
     if trial.data.schema.classes is None:
         return np.ones((len(trial.data), 1))
-    first, second = pairs(len(trial.data.schema.classes))
+    first, second = np.triu_indices(len(trial.data.schema.classes), 1)
     y = trial.data.y[:, None]
     return (y == first) * 1.0 - (y == second)
 

@@ -10,5 +10,11 @@ reference_tree <- function(case, control, parms) {
   tree <- read_rpart(fit, names(single_columns(case$frame)))
   tree[c("wt", "dev")] <- lapply(tree[c("wt", "dev")], `*`, unit)
   tree$splits$improve <- tree$splits$improve * unit
-  list(tree = tree, predictions = stats::predict(fit, case$frame, type = if (is.factor(case$y)) "prob" else "vector"))
+  if (!is.factor(case$y)) return(list(tree = tree, predictions = stats::predict(fit, case$frame)))
+  # rpart cannot predict if the last classes have no rows.
+  present <- seq_len(max(as.integer(case$y)))
+  attr(fit, "ylevels") <- levels(case$y)[present]
+  predictions <- matrix(0, length(case$y), nlevels(case$y))
+  predictions[, present] <- stats::predict(fit, case$frame, type = "prob")
+  list(tree = tree, predictions = predictions)
 }

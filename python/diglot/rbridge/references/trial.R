@@ -82,8 +82,9 @@ by_label <- function(items, name) items[[name]] %||% items[[paste0("`", name, "`
 with_contrasts <- function(frame, contrasts) {
   for (name in names(frame)) {
     chosen <- by_label(contrasts, name)
-    if (is.null(chosen) || is.logical(frame[[name]])) next
-    frame[[name]] <- `attr<-`(as.factor(frame[[name]]), "contrasts", chosen)
+    if (is.null(chosen)) next
+    x <- if (is.logical(frame[[name]])) factor(frame[[name]], c(FALSE, TRUE)) else as.factor(frame[[name]])
+    frame[[name]] <- `attr<-`(x, "contrasts", chosen)
   }
   frame
 }

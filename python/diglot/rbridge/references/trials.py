@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...formula.columns import is_logical, is_text
-from ...formula.design import Design
+from ...formula.design import Design, DesignVariable
 from ...formula.encode import encode_rows
 from ...formula.evaluate import evaluate_variable
 from ...formula.frames import Frame, take
@@ -15,7 +15,7 @@ from ...formula.values import Rows
 from ...messages import DiglotError
 from ...models.data import Data
 from ...models.training import check_inputs
-from ...numeric.arrays import Array, Vector
+from ...numeric.arrays import Array, Matrix, Vector
 from ...output.values import Labels
 from ...record.trained import Trained
 from .formulas import VISIBLE, checked_formula, plain_tree
@@ -65,7 +65,11 @@ def formula_trial(
         classes, codes = (y.classes, y.codes) if isinstance(y, Labels) else (None, y)
         data = replace(data, schema=replace(schema, classes=classes), y=codes).relabelled(schema)
     weights, offset = (None if values is None else values[kept] for values in (weights, offset))
-    return trial_of(trained, ask, data.extended(weights, offset))
+    # A design does not keep the names of a matrix's columns, so R cannot make the fit's names from one.
+    named = not any(
+        getattr(part, "ndim", 1) > 1 for part in (*columns.values(), *_contrasts(trained).values())
+    )
+    return trial_of(trained, ask, data.extended(weights, offset), named)
 
 
 def _columns(frame: Frame, design: Design, terms: tuple[str, ...], nodes: list[Node]) -> dict[str, Rows]:
@@ -102,14 +106,22 @@ def _frame(
         keeps_missing=trained.model.keeps_missing,
         keeps_levels=trained.model.encoding == "codes",
         levels={factor.label: factor.levels.names for factor in factors if factor.levels},
-        # R keeps chosen contrasts on a column or in an option, where no formula shows them.
-        contrasts={
-            factor.label: factor.contrasts
-            for factor in factors
-            if factor.levels and factor.levels.kind != "ordered" and not factor.label.startswith("C(")
-        },
+        contrasts=_contrasts(trained),
     )
     return kept.astype(np.intp)
+
+
+def _contrasts(trained: Trained) -> dict[str, str | Matrix]:
+    """R takes contrasts from an option or a column's attribute, so it is told those that no formula shows."""
+    design, columns = trained.origin.design, trained.fit.schema.columns
+
+    def chosen(factor: DesignVariable) -> str | Matrix:
+        if factor.contrasts is None:
+            return "contr.treatment"
+        return "contr.poly" if any(f"{factor.label}.L" in name for name in columns) else factor.contrasts
+
+    variables = design.variables if design else ()
+    return {each.label: chosen(each) for each in variables if each.levels and not each.label.startswith("C(")}
 
 
 def _plain_column(values: Rows) -> dict[str, Any]:
