@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import EPSILON, Matrix, Vector
-from .threads import spans
+from .threads import checkpoint, spans
 
 _CHUNK_CELLS = 1 << 16  # a centred chunk stays in the core's own cache
 
@@ -64,4 +64,5 @@ def _products_about(centre: Vector, X: Matrix, y: Vector | None, weights: Vector
         if weights is not None:
             chunk *= np.sqrt(weights[rows])[:, None]
         products += chunk.T @ chunk
+        checkpoint()
     return products

@@ -3,12 +3,13 @@
 A pool lives only as long as the call that needs it, so a process can fork at any other time.
 """
 
+import ctypes
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -45,26 +46,30 @@ def _blas_libraries(scipy_loaded: bool) -> Any:
     """Finding them takes milliseconds, so look again only when scipy has brought its own."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 class _SerialBlas:
     """Holds BLAS to one thread. The limit is process-wide, so the last holder lifts it."""
 
     def __init__(self) -> None:
-        self.lock, self.holders, self.limits = threading.Lock(), 0, ExitStack()
+        self.lock, self.holders, self.before = threading.Lock(), 0, list[tuple[Any, int]]()
 
     def __enter__(self) -> None:
         with self.lock:
             if self.holders == 0:
-                self.limits.enter_context(_blas_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+                libraries = _blas_libraries("scipy.linalg" in sys.modules)
+                self.before = [(library, library.num_threads) for library in libraries]
+                for library in libraries:
+                    library.set_num_threads(1)
             self.holders += 1
 
     def __exit__(self, *exception: object) -> None:
         with self.lock:
             self.holders -= 1
             if self.holders == 0:
-                self.limits.close()
+                for library, threads in self.before:
+                    library.set_num_threads(threads)
 
 
 serial_blas = _SerialBlas()
@@ -99,6 +104,24 @@ def checkpoint() -> None:
     """Call between the pieces of a long item. It ends the item once another has failed, or at Ctrl-C."""
     if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
         raise _Abandoned
+
+
+def stoppable(work: Callable[[], Outcome]) -> Outcome:
+    """`work` on another thread, so that Ctrl-C need not wait for a long call to LAPACK, which has no pieces.
+
+    The interrupt is passed on, and ends the work as soon as that call returns.
+    """
+    pool = ThreadPoolExecutor(1)
+    thread = pool.submit(threading.get_ident).result()
+    running = pool.submit(copy_context().run, work)
+    try:
+        while not running.done():
+            wait([running], timeout=0.1)  # not every platform lets a signal cut a wait short
+        return running.result()
+    finally:
+        if not running.cancel() and not running.done():
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Abandoned))
+        pool.shutdown(wait=running.done())
 
 
 def parallel(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:

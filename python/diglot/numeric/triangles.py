@@ -12,7 +12,7 @@ import numpy as np
 
 from .arrays import Indices, Matrix, Vector
 from .moments import Moments
-from .threads import spans
+from .threads import checkpoint, parallel, spans
 
 
 def triangle_of_moments(moments: Moments, intercept: bool) -> tuple[Matrix, float] | None:
@@ -70,6 +70,7 @@ def _chunks(X: Matrix, y: Vector, weights: Vector | None, centre: Vector | None)
         if weights is not None:
             A *= np.sqrt(weights[rows])[:, None]
         yield A
+        checkpoint()
 
 
 def triangle_of_rows(X: Matrix, y: Vector, weights: Vector | None, centre: Vector | None) -> Matrix:
@@ -89,6 +90,15 @@ def whitened_products(
 def merge_triangles(first: Matrix, second: Matrix) -> Matrix:
     stacked = np.empty((len(first) + len(second), first.shape[1]), order="F")
     return np.linalg.qr(np.concatenate((first, second), out=stacked), mode="r")
+
+
+def tall_qr(A: Matrix) -> tuple[Matrix, Matrix]:
+    """np.linalg.qr by blocks of rows, which stay in cache and can be shared among threads (TSQR)."""
+    blocks = spans(len(A), max(1024, 10 * A.shape[1]))
+    bases, triangles = zip(*parallel(lambda rows: np.linalg.qr(A[rows]), blocks), strict=True)
+    rotation, triangle = np.linalg.qr(np.concatenate(triangles))
+    turns = np.split(rotation, np.cumsum([len(part) for part in triangles])[:-1])
+    return np.concatenate(parallel(lambda k: bases[k] @ turns[k], range(len(blocks)))), triangle
 
 
 def drop_aliased(triangle: Matrix, tolerance: float, most: int) -> tuple[Matrix, Indices]:

@@ -8,11 +8,12 @@ from typing import Any, get_args
 import numpy as np
 
 from ..formula.design import Design
-from ..messages import DiglotError, counted, listed
+from ..messages import DiglotError, collected_warnings, counted, listed, warn
 from ..models.base import Fit, Model
 from ..models.data import Data, Schema
 from ..models.options import checked_options, option_types
 from ..numeric.arrays import Mask, Matrix
+from ..numeric.threads import stoppable
 from ..output.report import Report
 
 
@@ -40,7 +41,7 @@ class Trained:
     @classmethod
     def solve(cls, name: str, model: Model, data: Data, origin: Origin, dropped: Mask | None) -> "Trained":
         """Fit to prepared rows. `dropped` marks the others among all that the user gave."""
-        fit = model.solve(data)
+        fit = _solved(model, data)
         if dropped is None:
             return cls(name, model, fit, origin, len(data), 0)
         return cls(name, model, fit.numbered(np.flatnonzero(~dropped)), origin, len(data), int(dropped.sum()))
@@ -97,6 +98,19 @@ class Trained:
                 f"The data has {counted(X.shape[1], 'column')}, but the model was fitted to {len(columns):,}."
             )
         return X
+
+
+def _solved(model: Model, data: Data) -> Fit:
+    """With thousands of coefficients, one factorisation can take longer than Ctrl-C should wait."""
+    coefficients = data.X.shape[1] * max(len(data.schema.classes or ()) - 1, 1)
+    calls_user = any(map(callable, vars(model).values()))  # R's functions must stay on R's thread
+    if coefficients <= 1000 or coefficients * len(data) <= 10**6 or calls_user:
+        return model.solve(data)
+    with collected_warnings() as warnings:  # so that they point at the user's call
+        fit = stoppable(lambda: model.solve(data))
+    for message in warnings:
+        warn(message)
+    return fit
 
 
 def matrix_schema(width: int, names: Sequence[str] | None, **others: Any) -> Schema:

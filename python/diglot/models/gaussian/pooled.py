@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...numeric.arrays import Matrix, Vector
+from ...numeric.triangles import tall_qr
 from ..data import Source
 from .discriminant import Method, class_divisors, varying_columns
 from .statistics import ClassMoments, class_moments
@@ -35,7 +36,7 @@ def within_classes(source: Source, method: Method, shrinkage: float) -> WithinCl
         blocks = source.reduce(lambda block: [block], operator.add)
         X, y = np.concatenate([block.X for block in blocks]), np.concatenate([block.y for block in blocks])
         centre = X.mean(axis=0)
-        basis, rows = np.linalg.qr(((X - centre).compress(varying, axis=1) / lengths).T)
+        basis, rows = tall_qr(((X - centre).compress(varying, axis=1) / lengths).T)
         centred = rows.T - ((moments.means - centre)[:, varying] / lengths @ basis)[y]
         correlation, covariance = centred.T @ centred, None
     else:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...messages import DiglotError, counted, listed
 from ...numeric.arrays import EPSILON, Array, Indices, Mask, Matrix
-from ...numeric.threads import spans
+from ...numeric.threads import checkpoint, spans
 from ..data import BLOCK_CELLS, Data, Source
 
 # Which centred cross-products are kept: (p, p) summed over the classes, (K, p, p), or (K, p) squares.
@@ -60,6 +60,7 @@ def block_moments(block: Data, form: Form) -> ClassMoments:
         (classes, p) if form == "diagonal" else (1 if form == "pooled" else classes, width, width)
     )
     for piece in spans(len(y), size):
+        checkpoint()
         tiles.fill_tile(block.X[piece], y[piece], tile, starts, sizes)
         tiles.centre_tile(tile, starts, sizes, counts, means)
         runs = starts[::classes].copy() if form == "pooled" else starts

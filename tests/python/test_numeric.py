@@ -1,0 +1,93 @@
+import _thread
+import signal
+import threading
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import diglot as dg
+from diglot.numeric.checksum import checksum
+from diglot.numeric.threads import serial_blas
+from diglot.numeric.triangles import tall_qr
+
+
+def swap_rows(X):
+    X[[3, 4]] = X[[4, 3]]
+
+
+def negate_column(X):
+    X[:, 1] *= -1
+
+
+def nudge_last(X):
+    X[-1, -1] = np.nextafter(X[-1, -1], np.inf)
+
+
+@pytest.mark.parametrize("change", [swap_rows, negate_column, nudge_last, lambda X: X[:, 0].sort()])
+@pytest.mark.parametrize("shape", [(10, 2), (1018, 16), (20, 509), (5001, 3)])
+@pytest.mark.parametrize("order", "CF")
+def test_a_checksum_notices_a_change_in_place(change, shape, order):
+    X = np.asarray(np.random.default_rng(0).normal(size=shape), order=order)
+    before = checksum(X)
+    assert checksum(X.copy(order)) == before
+
+    change(X)
+
+    assert checksum(X) != before
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (40, 5), (2050, 5), (3000, 120)])
+def test_tall_qr_gives_an_orthonormal_basis_even_for_dependent_columns(shape):
+    A = np.random.default_rng(0).normal(size=shape)
+    A[:, 2] = A[:, 0] - A[:, 1]
+
+    basis, triangle = tall_qr(A)
+
+    # Householder's errors are a small multiple of epsilon times a column's length.
+    np.testing.assert_allclose(basis.T @ basis, np.eye(min(shape)), atol=1e-14)
+    np.testing.assert_allclose(basis @ np.triu(triangle), A, atol=1e-12)
+
+
+def test_blas_gets_its_threads_back():
+    def threads():
+        return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        with serial_blas, serial_blas:
+            assert threads() == {1}
+        assert threads() == {2}
+
+
+@pytest.fixture
+def wide():
+    X = np.random.default_rng(0).normal(size=(101, 10_000))
+    return X, X[:, 0]
+
+
+def test_an_interrupt_does_not_wait_for_a_long_factorisation(wide, monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    release, seen, eigh = threading.Event(), [], np.linalg.eigh
+
+    def blocked_eigh(matrix):
+        seen.append(threading.current_thread())
+        _thread.interrupt_main()
+        release.wait(60)
+        seen.append("went on")
+        return eigh(matrix)
+
+    monkeypatch.setattr(np.linalg, "eigh", blocked_eigh)
+    with pytest.raises(KeyboardInterrupt):
+        dg.ridge(*wide)
+    release.set()
+    seen[0].join()
+
+    assert "went on" not in seen
+
+
+def test_a_wide_fit_warns_at_the_call(wide):
+    with pytest.warns(dg.DiglotWarning, match="aliased") as caught:
+        dg.ridge(*wide, penalty=0)
+
+    assert caught[0].filename == __file__
