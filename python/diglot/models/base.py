@@ -174,7 +174,7 @@ class Fit(ABC):
         if self.spreads_missing and len(data):
             with np.errstate(invalid="ignore", over="ignore"):
                 hopeful = compute(data)
-            if np.isfinite(hopeful).all():
+            if (np.isfinite(hopeful) if hopeful.dtype.kind == "f" else hopeful != missing).all():
                 return hopeful.reshape(shape)
         gaps = replace(data, y=None, weights=None).missing_rows(predictors=not self.keeps_missing)
         if gaps is None and len(data):

@@ -1,11 +1,19 @@
 """Decision theory: from class probabilities to the choice of least expected loss."""
 
+from functools import cache
+
 import numpy as np
 
 from ..messages import DiglotError, listed
 from ..numeric.arrays import Indices, Matrix
 from ..output.values import Classes
 from .options import require_range
+
+
+@cache
+def class_pairs(classes: int) -> tuple[Indices, ...]:
+    """The first and the second class of each pair: 0/1, 0/2, ..., 1/2, ..."""
+    return np.triu_indices(classes, 1)
 
 
 def check_loss(loss: Matrix, classes: Classes) -> None:

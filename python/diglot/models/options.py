@@ -26,14 +26,23 @@ def option_types(owner: Callable[..., Any]) -> dict[str, Any]:
     return {name: hints.get(name, Any) for name in inspect.signature(owner).parameters if name != "self"}
 
 
+@cache
+def _defaults(owner: Callable[..., Any]) -> dict[str, Any]:
+    return {name: parameter.default for name, parameter in inspect.signature(owner).parameters.items()}
+
+
 def checked_options(owner: Callable[..., Any], options: Mapping[str, Any]) -> dict[str, Any]:
     """`options` converted to the types that `owner` declares."""
-    types = option_types(getattr(owner, "__func__", owner))
+    owner = getattr(owner, "__func__", owner)
+    types, defaults = option_types(owner), _defaults(owner)
     for name in options.keys() - types.keys():
         known = [option for option in types if option != "data"]
         others = f"The options are {listed(known, most=30)}." if known else "There are no options here."
         raise DiglotError(f"There is no option `{name}`. {suggestion(name, known) or others}")
-    return {name: checked_option(name, value, types[name]) for name, value in options.items()}
+    return {
+        name: value if value is defaults[name] else checked_option(name, value, types[name])
+        for name, value in options.items()
+    }
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -122,16 +131,19 @@ def require_range(
     """Refuse a value that is infinite or outside the bounds. None passes: it asks for the default."""
     if value is None:
         return
-    bounds = {
-        "finite": math.isfinite(value),
-        f"at least {at_least}": at_least is None or value >= at_least,
-        f"above {above}": above is None or value > above,
-        f"at most {at_most}": at_most is None or value <= at_most,
-        f"below {below}": below is None or value < below,
-    }
-    for bound, met in bounds.items():
-        if not met:
-            raise DiglotError(f"`{name}` must be {bound}, but it is {value:.15g}.")
+    if not math.isfinite(value):
+        bound = "finite"
+    elif at_least is not None and value < at_least:
+        bound = f"at least {at_least}"
+    elif above is not None and value <= above:
+        bound = f"above {above}"
+    elif at_most is not None and value > at_most:
+        bound = f"at most {at_most}"
+    elif below is not None and value >= below:
+        bound = f"below {below}"
+    else:
+        return
+    raise DiglotError(f"`{name}` must be {bound}, but it is {value:.15g}.")
 
 
 def per_class(name: str, given: Mapping[str, float] | Iterable[float], classes: tuple[str, ...]) -> Any:

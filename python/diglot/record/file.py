@@ -1,8 +1,8 @@
 """The model file, described in docs/model-file.md. R fits and pickles hold these same bytes."""
 
 import hashlib
+import io
 import json
-import math
 import os
 import secrets
 import struct
@@ -72,7 +72,7 @@ def from_bytes(content: Any, functions: Functions | None = None, source: str = "
         raise DiglotError(f"{source} is corrupt: its checksum does not match its contents.")
     try:
         start = PREAMBLE.size + header_size
-        header = json.loads(bytes(view[PREAMBLE.size : start]))
+        header = json.loads(str(view[PREAMBLE.size : start], "utf-8"))
         parts = Parts(_arrays(header["arrays"], view[start:-DIGEST_SIZE]), functions or {})
         return _trained(header["content"], parts)
     except DiglotError as error:
@@ -114,13 +114,13 @@ def _arrays(table: list[Any], payload: memoryview) -> list[Array]:
     arrays, end = [], 0
     for dtype, shape, order, position in table:
         # No array overlaps another or has an empty side that is huge, so a file's size bounds its model's.
-        if dtype not in DTYPES or position < end or position % ALIGNMENT:
+        if dtype not in DTYPES or not end <= position <= len(payload) or position % ALIGNMENT:
             raise Malformed
-        if min(shape, default=0) < 0 or max(shape, default=0) > len(payload) + MOST_HEADER_BYTES:
-            raise Malformed
-        array = np.frombuffer(payload, dtype, math.prod(shape), position)
-        arrays.append(array.reshape(shape, order=order))
-        end = position + array.nbytes
+        for side in shape:
+            if not 0 <= side <= len(payload) + MOST_HEADER_BYTES:
+                raise Malformed
+        arrays.append(np.ndarray(shape, dtype, payload, position, order=order))  # refuses to overrun
+        end = position + arrays[-1].nbytes
     return arrays
 
 
@@ -166,9 +166,8 @@ def save(trained: Trained, path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Trained:
     source = f"`{os.fspath(path)}`"
-    with open(os.path.expanduser(path), "rb", buffering=0) as file:
+    with io.BufferedReader(io.FileIO(os.path.expanduser(path))) as file:
         size = os.fstat(file.fileno()).st_size
-        _checked_preamble(file.read(PREAMBLE.size), size, source)  # before any large read
-        file.seek(0)
-        content = np.fromfile(file, np.uint8, size)
-    return from_bytes(content, source=source)
+        _checked_preamble(file.peek()[: PREAMBLE.size], size, source)  # before any large read
+        content = np.empty(size, np.uint8)
+        return from_bytes(content[: file.readinto(content.data)], source=source)

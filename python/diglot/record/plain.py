@@ -125,12 +125,21 @@ def _either(readers: list[Reader]) -> Reader:
     return read
 
 
+def _read_as_is(hint: Any) -> frozenset[type]:
+    """The types of JSON value that need no reader under this annotation. Most values are of them."""
+    if hint is Any:
+        return _read_as_is(_ANY)
+    alternatives = get_args(hint) if get_origin(hint) in (UnionType, Union) else (hint,)
+    return frozenset(kind for kind in alternatives if kind in _SCALARS or kind is float)
+
+
 def _sequence(hints: tuple[Any, ...]) -> Reader:
+    as_is = _read_as_is(hints[0])
+
     def read(plain: Any, parts: Parts) -> tuple[Any, ...]:
         _expect(type(plain) is list)
         if hints[-1] is ...:
-            if hints[0] in _SCALARS:
-                _expect(set(map(type, plain)) <= {hints[0]})
+            if as_is.issuperset(map(type, plain)):
                 return tuple(plain)
             reader = _reader(hints[0])
             return tuple([reader(item, parts) for item in plain])
@@ -156,18 +165,17 @@ def _array(hint: Any) -> Reader:
 
 
 @cache
-def _field_readers(kind: type) -> dict[str, Reader]:
+def _field_readers(kind: type) -> dict[str, tuple[frozenset[type], Reader]]:
     hints = get_type_hints(kind)
-    return {name: _reader(hints[name]) for name in _field_names(kind)}
+    return {name: (_read_as_is(hints[name]), _reader(hints[name])) for name in _field_names(kind)}
 
 
 def _subclass(kind: type, name: Any) -> type | None:
     if kind.__name__ == name:
         return kind
     package = __name__.partition(".")[0]
-    own: list[type] = [
-        child for child in type.__subclasses__(kind) if child.__module__.startswith(f"{package}.")
-    ]
+    children: list[type] = kind.__subclasses__()
+    own = [child for child in children if child.__module__.startswith(f"{package}.")]
     return next(filter(None, (_subclass(child, name) for child in own)), None)
 
 
@@ -176,11 +184,13 @@ def _dataclass(base: Any) -> Reader:
         kind = _subclass(base, _tag(plain))
         if kind is None:
             raise Malformed
-        readers, values = _field_readers(kind), {}
-        for name, item in plain.items():
+        readers, values = _field_readers(kind), plain.copy()
+        del values["@"]
+        for name, item in values.items():
+            as_is, reader = readers[name]
             try:
-                if name != "@":
-                    values[name] = readers[name](item, parts)
+                if type(item) not in as_is:
+                    values[name] = reader(item, parts)
             except Malformed:
                 raise DiglotError(f"`{name}` of {kind.__name__} holds the wrong type of value.") from None
         return kind(**values)

@@ -83,6 +83,8 @@ class GaussianFit(Fit):
     def by_piece(self, data: Data, compute: Callable[[Data], Array]) -> Array:
         """`compute` on pieces whose temporaries stay in a core's own cache."""
         size = max((1 << 17) // (data.X.shape[1] + len(self.classes)), 256)
+        if len(data) <= size:
+            return compute(data)
         return data.by_block(
             lambda rows: np.concatenate([compute(rows.take(s)) for s in spans(len(rows), size)])
         )

@@ -107,6 +107,10 @@ class LinearDiscriminantFit(DiscriminantFit):
             self.require_shapes(pooled_covariance=(p, p))
 
     @cached_property
+    def spreads_missing(self) -> bool:
+        return bool(self.axes.all() and self._centroids.all())  # BLAS may skip a product with zero
+
+    @cached_property
     def _centre(self) -> Vector:
         return self.class_priors @ self.class_means
 

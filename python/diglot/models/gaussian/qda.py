@@ -140,7 +140,7 @@ class QuadraticDiscriminantFit(DiscriminantFit):
     def validate(self) -> None:
         rank = self.used.size
         self.require_shapes(used=(rank,), whitenings=(len(self.classes), rank, rank))
-        if self.used.dtype.kind != "i" or not np.isin(self.used, range(len(self.schema.columns))).all():
+        if self.used.dtype.kind != "i" or ((self.used < 0) | (self.used >= len(self.schema.columns))).any():
             raise DiglotError("This fit is damaged: `used` names columns that it does not have.")
 
     @cached_property
@@ -149,9 +149,10 @@ class QuadraticDiscriminantFit(DiscriminantFit):
 
     @cached_property
     def _kernel_arguments(self) -> tuple[Indices, Matrix, Array]:
-        padding = (0, -len(self.used) % 4)
-        whitenings = np.pad(self.whitenings, ((0, 0), padding, padding))
-        return self.used.astype(np.intp), self.class_means.copy(), np.ascontiguousarray(whitenings)
+        rank = len(self.used)
+        padded = np.zeros((len(self.classes), rank + -rank % 4, rank + -rank % 4))
+        padded[:, :rank, :rank] = self.whitenings
+        return self.used.astype(np.intp), self.class_means.copy(), padded
 
     def _squared_distances(self, X: Matrix) -> Matrix:
         from .densities import add_squared_distances

@@ -10,6 +10,7 @@ import numpy as np
 from ...numeric.arrays import EPSILON, Array, Matrix, Vector
 from ...numeric.threads import parallel, spans, thread_count
 from ..data import Data
+from ..decision import class_pairs
 from ..linear.predictor import linear_part
 from .newton import Escape, Likelihood, Point, transposed_part
 
@@ -63,7 +64,7 @@ class _Outcomes:
         The information is sums of these, so it has no cancellation however certain the fit.
         """
         K, q = len(self.chances), len(whitening)
-        first, second = np.triu_indices(K, 1)
+        first, second = class_pairs(K)
         total = np.zeros((len(first), q, q))
         chances = np.where(self.chances > 1e-100, self.chances, 0)
         for rows in spans(len(self.block), max(_PIECE_CELLS // (K * q), 256)):
@@ -81,7 +82,7 @@ class _Outcomes:
 
 def _information(pairs: Array, classes: int) -> Matrix:
     q = pairs.shape[1]
-    first, second = np.triu_indices(classes, 1)
+    first, second = class_pairs(classes)
     blocks = np.zeros((classes, classes, q, q))
     blocks[first, second] = blocks[second, first] = -pairs
     blocks[range(classes), range(classes)] = -blocks.sum(axis=1)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from operator import add
 from typing import ClassVar, Literal
 
@@ -52,9 +53,9 @@ class RidgeFit(Fit):
     def _scores(self) -> Vector:
         return self.gcv if self.loo is None else self.loo
 
-    @property
+    @cached_property
     def chosen(self) -> int:
-        return int(np.nan_to_num(self._scores, nan=np.inf).argmin())
+        return int(np.fmin(self._scores, np.inf).argmin())  # NaN is never the least
 
     @property
     def coef(self) -> Named:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
 from ...numeric.arrays import Indices, Matrix, Vector
+from ..decision import class_pairs
 from .dual import Solution
 
 
@@ -41,7 +41,7 @@ class SvmMachines:
         else:
             classes = int(y.max()) + 1
             by_row = np.zeros((len(y), classes - 1))
-            for machine, first, second in zip(trained, *pairs(classes), strict=True):
+            for machine, first, second in zip(trained, *class_pairs(classes), strict=True):
                 columns = np.where(y[machine.support] == first, second - 1, first)
                 by_row[machine.support, columns] = machine.solution.coef
             support = np.flatnonzero(by_row.any(axis=1))
@@ -81,18 +81,12 @@ class SvmMachines:
             return times(slice(None), self.coef) + self.intercepts
         parts = [slice(*ends) for ends in pairwise([0, *np.cumsum(self.counts)])]
         sums = np.stack([times(part, self.coef[part]) for part in parts], axis=1)
-        first, second = pairs(len(parts))
+        first, second = class_pairs(len(parts))
         return sums[:, first, second - 1] + sums[:, second, first] + self.intercepts
-
-
-@cache
-def pairs(classes: int) -> tuple[Indices, ...]:
-    """The first and the second class of each machine."""
-    return np.triu_indices(classes, 1)
 
 
 def votes(decisions: Matrix, classes: int) -> Matrix:
     """The machines that each class wins. A value of exactly zero goes to the second class, as in e1071."""
-    first, second = pairs(classes)
+    first, second = class_pairs(classes)
     cells = np.where(decisions > 0, first, second) + classes * np.arange(len(decisions))[:, None]
     return np.bincount(cells.ravel(), minlength=len(decisions) * classes).reshape(-1, classes).astype(float)

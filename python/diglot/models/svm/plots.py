@@ -9,8 +9,8 @@ from ...messages import DiglotError
 from ...numeric.arrays import Vector
 from ...output.figure import BLACK, GREY, Band, Contours, Figure, Layer, Panel, Points
 from ..data import Data
+from ..decision import class_pairs
 from ..regions import Plane, choose_plane, curve_plane, observed_against_fitted, sample_rows
-from .machines import pairs
 
 if TYPE_CHECKING:
     from .fit import SupportVectorFit
@@ -37,7 +37,7 @@ def _margins(fit: "SupportVectorFit", plane: Plane) -> list[Layer]:
     leading = np.sort(np.argsort(-fit.scores(decisions), axis=1, kind="stable")[:, :2], axis=1)
     (x, across), (y, up) = _nodes(plane, 0), _nodes(plane, 1)
     layers: list[Layer] = []
-    for values, pair in zip(decisions.T, np.transpose(pairs(len(fit.classes))), strict=True):
+    for values, pair in zip(decisions.T, np.transpose(class_pairs(len(fit.classes))), strict=True):
         if (decides := (leading == pair).all(axis=1)).any():
             z = plane.surface(np.where(decides, values, np.nan)).repeat(across, axis=0).repeat(up, axis=1)
             label = "" if layers else "Margins"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...numeric.arrays import Matrix, Vector
-from .machines import pairs
+from ..decision import class_pairs
 
 FOLDS = 5
 _LEAST_PAIRWISE = 1e-7  # keeps the coupling's equations well conditioned
@@ -40,7 +40,7 @@ def couple(decisions: Matrix, sigmoids: Matrix, classes: int) -> Matrix:
     wins = _logistic(sigmoids[:, 0] + sigmoids[:, 1] * decisions).clip(_LEAST_PAIRWISE, 1 - _LEAST_PAIRWISE)
     if classes == 2:
         return np.column_stack([wins, 1 - wins])
-    first, second = pairs(classes)
+    first, second = class_pairs(classes)
     beats = np.zeros((len(wins), classes, classes))
     beats[:, first, second], beats[:, second, first] = wins, 1 - wins
     # Minimise p'Qp with sum(p) = 1. Adding 1 to every cell of Q moves no minimum, and makes it invertible.

@@ -15,7 +15,7 @@ from ..base import Fit, Model
 from ..data import Data
 from ..options import require_range
 from . import diagram, printing
-from .nodes import Nodes, holds, require_sound, within
+from .nodes import Nodes, holds, lengths_of, require_sound, within
 from .outline import Outline
 
 
@@ -51,7 +51,7 @@ class TreeFit(Fit):
         )
         require_sound(holds(self.gain, (len(splits),), "f"), "gains")
         levels = np.array([len(self.schema.levels_of(j) or ()) for j in range(len(self.schema.columns))])
-        require_sound((np.diff(splits.route_start) <= levels[splits.column]).all(), "routes")
+        require_sound((lengths_of(splits.route_start) <= levels[splits.column]).all(), "routes")
         require_sound(
             (self.complexity[1:] <= self.complexity[self.nodes.parents()[1:]]).all(), "complexities"
         )

@@ -19,14 +19,19 @@ _FEWEST_ROWS_PER_PIECE = 2048  # a deep tree is read into cache once for this ma
 def starts_of(lengths: Array) -> Indices:
     """Where each of consecutive runs starts, and then where the last one ends."""
     starts = np.zeros(len(lengths) + 1, np.int32)
-    np.cumsum(lengths, out=starts[1:])
+    lengths.cumsum(out=starts[1:])
     return starts
+
+
+def lengths_of(starts: Indices) -> Indices:
+    """The inverse of `starts_of`."""
+    return starts[1:] - starts[:-1]
 
 
 def runs(first: Indices, lengths: Indices) -> Indices:
     """range(first[0], first[0] + lengths[0]), then the same for 1, and so on, in one array."""
     starts = starts_of(lengths)
-    return np.repeat(first - starts[:-1], lengths) + np.arange(starts[-1])
+    return (first - starts[:-1]).repeat(lengths) + np.arange(starts[-1])
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ class Splits:
         return Splits(whole, np.empty(0), flags, np.zeros(1, np.int32), np.empty(0, np.int16))
 
     def take(self, chosen: Indices) -> "Splits":
-        lengths = np.diff(self.route_start)[chosen]
+        lengths = lengths_of(self.route_start)[chosen]
         routes = self.routes[runs(self.route_start[chosen], lengths)]
         return Splits(
             self.column[chosen], self.threshold[chosen], self.flipped[chosen], starts_of(lengths), routes
@@ -68,15 +73,16 @@ class Splits:
             np.concatenate([part.column for part in parts]),
             np.concatenate([part.threshold for part in parts]),
             np.concatenate([part.flipped for part in parts]),
-            starts_of(np.concatenate([np.diff(part.route_start) for part in parts])),
+            starts_of(np.concatenate([lengths_of(part.route_start) for part in parts])),
             np.concatenate([part.routes for part in parts]),
         )
 
     def branch_counts(self) -> Indices:
         counts = np.full(len(self), 2)
-        routed = np.flatnonzero(np.diff(self.route_start))
-        highest = np.maximum.reduceat(self.routes, self.route_start[routed]).astype(np.intp)
-        counts[routed] = np.maximum(highest + 1, 2)
+        if len(self.routes):
+            routed = np.flatnonzero(lengths_of(self.route_start))
+            highest = np.maximum.reduceat(self.routes, self.route_start[routed]).astype(np.intp)
+            counts[routed] = np.maximum(highest + 1, 2)
         return counts
 
     def validate(self, columns: int) -> None:
@@ -142,7 +148,7 @@ class Nodes:
             np.concatenate([part.child + shift for part, shift in shifted]),
             np.concatenate([part.missing for part in parts]),
             np.concatenate([part.value for part in parts]),
-            starts_of(np.concatenate([np.diff(part.split_start) for part in parts])),
+            starts_of(np.concatenate([lengths_of(part.split_start) for part in parts])),
             Splits.join([part.splits for part in parts]),
         )
 
@@ -168,7 +174,7 @@ class Nodes:
         """
         inner = np.flatnonzero(keeps_split)
         kept = np.sort(np.append(runs(self.child[inner], self.child_counts()[inner]), root))
-        lengths = np.diff(self.split_start)[kept] * keeps_split[kept]
+        lengths = lengths_of(self.split_start)[kept] * keeps_split[kept]
         chosen = runs(self.split_start[kept], lengths)
         child = np.where(lengths > 0, np.searchsorted(kept, self.child[kept]), 0).astype(np.int32)
         missing = np.where(lengths > 0, self.missing[kept], -1).astype(np.int16)
@@ -188,7 +194,7 @@ class Nodes:
         first, fanout, missing = self.child[inner], counts[inner], self.missing[inner]
         require_sound(((missing >= -1) & (missing < fanout)).all(), "branches")
         require_sound(
-            (self.splits.branch_counts() <= np.repeat(counts, np.diff(self.split_start))).all(), "branches"
+            (self.splits.branch_counts() <= np.repeat(counts, lengths_of(self.split_start))).all(), "branches"
         )
         # Children that follow their parent rule out cycles, and one parent each rules out shared subtrees.
         require_sound(((first > inner) & (first <= m - fanout)).all(), "children")
@@ -241,9 +247,9 @@ def holds(values: Any, shape: tuple[int, ...], kind: str) -> bool:
 
 
 def within(values: Any, length: int, lowest: int, limit: int) -> bool:
-    return holds(values, (length,), "i") and bool(((values >= lowest) & (values < limit)).all())
+    return holds(values, (length,), "i") and not np.count_nonzero((values < lowest) | (values >= limit))
 
 
 def _are_starts(starts: Any, count: int, total: int) -> bool:
-    sound = within(starts, count + 1, 0, total + 1)
-    return sound and starts[0] == 0 and starts[-1] == total and bool((np.diff(starts) >= 0).all())
+    ends_agree = holds(starts, (count + 1,), "i") and starts[0] == 0 and starts[-1] == total
+    return ends_agree and not np.count_nonzero(starts[1:] < starts[:-1])

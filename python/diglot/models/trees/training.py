@@ -65,9 +65,9 @@ def _final_tree(problem: Problem, grown: Grown) -> TreeFit:
 
 def _merged(values: Vector) -> Vector:
     """Values that differ only by rounding, made equal so that they share a row of the cp table."""
-    distinct, position = np.unique(values, return_inverse=True)
-    is_new = np.diff(distinct, prepend=-np.inf) > 1e-11 * np.abs(distinct)
-    return distinct[is_new][is_new.cumsum() - 1][position]
+    ordered = np.sort(values)
+    lowest = np.append(ordered[:1], ordered[1:][ordered[1:] - ordered[:-1] > 1e-11 * np.abs(ordered[1:])])
+    return lowest[lowest.searchsorted(values, side="right") - 1]
 
 
 def _score(problem: Problem, grown: Grown, held_out: list[Mask], cps: Vector, changes: Matrix) -> None:

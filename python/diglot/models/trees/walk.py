@@ -6,16 +6,14 @@ on a comparison, so the processor overlaps many of them and mispredicts nothing.
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numba
 import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.compiled import kernel, prefetch
-
-if TYPE_CHECKING:
-    from .nodes import Nodes
+from .nodes import Nodes, lengths_of
 
 # All that the usual step needs of a node, in a quarter of a cache line. A leaf leads to itself, and a
 # NaN `cut` asks for the general step. `question` holds the column, above two flags: whether a row
@@ -25,12 +23,12 @@ _FLIPPED, _GOES_ON, _FLAG_BITS = np.uint64(1), np.uint64(2), np.uint64(2)
 _SMALL_TREE = 1 << 11  # nodes
 
 
-def walker(nodes: "Nodes") -> Callable[[Matrix, Indices, Indices, Matrix], None]:
+def walker(nodes: Nodes) -> Callable[[Matrix, Indices, Indices, Matrix], None]:
     """`_walk` with the trees filled in."""
     splits, leaf = nodes.splits, nodes.is_leaf
     inner = np.flatnonzero(~leaf)
     own, child = nodes.split_start[inner], nodes.child[inner]
-    by_level = np.diff(splits.route_start)[own] > 0
+    by_level = lengths_of(splits.route_start)[own] > 0
     goes_on = by_level | ~(leaf[child] & leaf[child + 1])
     steps = np.zeros(len(nodes), _STEP)
     steps["cut"], steps["child"] = np.inf, np.arange(len(nodes))
