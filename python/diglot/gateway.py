@@ -5,6 +5,7 @@ the last few that were used stay open here, under their checksums, so that a cal
 """
 
 import secrets
+import sys
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
@@ -302,6 +303,8 @@ def load(path: str) -> Any:
 
 def start(interactive: bool) -> None:
     messages.host_is_interactive = interactive
+    if "rpy2" in sys.modules:  # this R runs inside Python
+        import_module(".rbridge.embedded", __package__).prevent_hang_at_exit()
 
 
 ACTIONS: dict[str, Any] = {

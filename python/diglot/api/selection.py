@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..distributed import spread
 from ..formula.frames import as_frame, is_frame
 from ..formula.readers import library_of
 from ..messages import DiglotError
@@ -49,7 +50,8 @@ def cv(
     positive: the class that "precision", "recall", "f1" and "auc" are about. By default the second of
         two, or the mean over more.
     seed: fixes the folds. By default one is drawn, and recorded.
-    executor: a concurrent.futures executor to run the folds.
+    executor: a concurrent.futures executor to run the folds. By default they run here, or on a
+        running Dask cluster.
     """
     study, rows, inputs = _study(fit, data, executor)
     groups = _named(groups, _table(inputs))
@@ -226,7 +228,7 @@ def _study(fit: Result, data: Any, executor: Executor | None) -> tuple[Study, Ro
         assert fit._training is not None
     inputs = fit._training.inputs if data is None and fit._training else inputs_for(fit._trained.origin, data)
     study, rows = study_of(fit._trained, inputs)
-    return study if executor is None else replace(study, map=executor.map), rows, inputs
+    return replace(study, map=spread if executor is None else executor.map), rows, inputs
 
 
 def _table(inputs: Inputs) -> Any:

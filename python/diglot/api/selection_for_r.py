@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import gateway
+from ..distributed import spread
 from ..formula.from_r import frame_from_r
 from ..messages import DiglotError
 from ..models.data import Data
@@ -43,7 +44,7 @@ def study(kind: str, fit: Any, source: Any, options: Any) -> dict[str, Any]:
         subject = Study(trained.name, trained.model, as_fitted(data, trained.fit), dropped)
         if source.get("encode") is not None:
             subject = _with_encoder(subject, source)
-    findings, reply = _STUDIES[kind](subject, **options), {}
+    findings, reply = _STUDIES[kind](replace(subject, map=spread), **options), {}
     if kind == "tune":
         findings, model = findings
         origin = inputs.encode(model)[0] if "frame" in source else trained.origin

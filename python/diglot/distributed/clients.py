@@ -23,12 +23,14 @@ _remote = _Remote()
 
 
 def running_client() -> Any:
-    """R's, or else the client that Dask itself would use, if any. A worker's task keeps its work to itself."""
+    """R's, or else the one that Dask itself would use, if any. A worker's task keeps its work to itself."""
     if _remote.address is not None:
         _remote.client = _remote.client or _connected(_remote.address, _remote.timeout)
         return _remote.client
-    if (distributed := sys.modules.get("distributed")) is None:
+    if "distributed.worker" not in sys.modules:
         return None
+    import distributed
+
     try:
         distributed.get_worker()
     except ValueError:

@@ -1,6 +1,7 @@
 """Partitions as the `Source` that models train on. Each pass encodes them afresh, and keeps nothing."""
 
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -18,7 +19,7 @@ from ..messages import DiglotError, counted
 from ..models.base import Model
 from ..models.data import BLOCK_CELLS, Data, Schema, Statistic
 from ..models.training import check_inputs
-from ..numeric.arrays import Indices
+from ..numeric.arrays import Indices, Vector
 from ..numeric.threads import spans
 from .partitions import RESPONSE, Partitioned
 
@@ -52,7 +53,7 @@ class Encoder:
         width = len(self.schema.columns) + 1
         for rows in spans(values.rows, max(BLOCK_CELLS // width, 4 * width)):
             block = values.take(rows)
-            data = encode_block(self.variables.plan, self.design, self.encoded, block)
+            data = encode_block(self.variables.plan, self.design, self.encoded, block, _pooled)
             try:
                 check_inputs(self.model, data)
                 data.missing_rows()  # refuses infinite values
@@ -61,6 +62,15 @@ class Encoder:
             if len(data):
                 kept = None if block.dropped is None else rows.start + np.flatnonzero(~block.dropped)
                 yield data.relabelled(self.schema), range(rows.start, rows.stop) if kept is None else kept
+
+
+def _pooled(size: int) -> Vector:
+    """Dask has its workers give freed memory straight back, so a new array costs more than filling it.
+
+    Arrow's pool keeps its pages for a moment.
+    """
+    arrow = sys.modules.get("pyarrow")
+    return np.frombuffer(arrow.allocate_buffer(8 * size)) if arrow and size else np.empty(size)
 
 
 class PartitionedSource:

@@ -16,7 +16,7 @@ from .design import Design, DesignVariable
 from .evaluate import evaluate_variable
 from .frames import Frame
 from .layout import lay_out
-from .matrix import design_matrix
+from .matrix import Allocate, design_matrix
 from .parse import parse_expression
 from .plan import Block, Plan, make_plan
 from .terms import expand_columns, expand_formula
@@ -45,7 +45,9 @@ def encode_columns(
     return replace(design, response=None), encode_block(plan, design, schema, block), block.dropped
 
 
-def encode_block(plan: Plan, design: Design, schema: Schema, block: Block) -> Data:
+def encode_block(
+    plan: Plan, design: Design, schema: Schema, block: Block, allocate: Allocate = np.empty
+) -> Data:
     """The kept rows of one partition of the training data."""
     kept = None if block.dropped is None else np.flatnonzero(~block.dropped)
 
@@ -56,7 +58,9 @@ def encode_block(plan: Plan, design: Design, schema: Schema, block: Block) -> Da
         return _conform(variable, block.values[position], "ignore")
 
     assert design.response is not None
-    X = design_matrix(design, list(map(conform, design.variables, plan.predictors)), block.rows, kept)
+    X = design_matrix(
+        design, list(map(conform, design.variables, plan.predictors)), block.rows, kept, allocate
+    )
     offsets = [*map(conform, design.offsets, plan.expansion.offsets), block.offset]
     return Data(schema, X, keep(conform(design.response, 0)), keep(block.weights), keep(_total(offsets)))
 

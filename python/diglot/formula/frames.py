@@ -117,7 +117,7 @@ def take(column: Any, rows: slice | Indices | Mask) -> Any:
 def is_frame(data: object) -> bool:
     """Partitions count, so that they reach `as_frame`, which refuses them."""
     if isinstance(data, Frame | Mapping):
-        return True
+        return not hasattr(data, "toarray")  # one of scipy's sparse matrices is a dict
     if not library_of(data):
         return is_partitioned(data)
     return any(kind.__name__ in ("DataFrame", "Table", "RecordBatch") for kind in type(data).__mro__)
@@ -126,7 +126,7 @@ def is_frame(data: object) -> bool:
 def as_frame(data: Any) -> Frame:
     if isinstance(data, Frame):
         return data
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and is_frame(data):
         return _from_mapping(data)
     refuse_partitioned(data, "The data")
     if not is_frame(data):

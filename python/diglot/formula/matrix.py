@@ -1,6 +1,6 @@
 """From the values of a design's variables to its matrix, at the speed of memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -12,9 +12,16 @@ from .design import Coding, Design, DesignVariable
 
 LARGE = 1 << 18  # cells; below this, threads and sharing memory cost more than they save
 _SPAN_CELLS = 1 << 21
+Allocate = Callable[[int], Array]  # room for that many numbers
 
 
-def design_matrix(design: Design, values: Sequence[Array], rows: int, kept: Indices | None = None) -> Matrix:
+def design_matrix(
+    design: Design,
+    values: Sequence[Array],
+    rows: int,
+    kept: Indices | None = None,
+    allocate: Allocate = np.empty,
+) -> Matrix:
     """`values` has numbers, or a factor's codes, for each variable. `kept` chooses among their `rows`.
 
     The result is column-major, unless it is a view of columns that already lay side by side.
@@ -24,7 +31,7 @@ def design_matrix(design: Design, values: Sequence[Array], rows: int, kept: Indi
         blocks = side_by_side([values[term.variables[0]] for term in design.terms])
         if len(blocks) == 1:
             return blocks[0]
-    X = np.empty((count, width), order="F")
+    X = allocate(count * width).reshape((count, width), order="F")
 
     def fill(span: slice) -> None:
         chosen = span if kept is None else kept[span]

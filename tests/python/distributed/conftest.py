@@ -1,4 +1,5 @@
 import logging
+from itertools import pairwise
 from uuid import uuid4
 
 import dask
@@ -76,7 +77,7 @@ def table():
 def pieces(table):
     """The first is empty, as is one in the middle, and one has no complete row."""
     cuts = [0, 0, 100, 300, 350, 350, 351, 500, 600, 700, 800, 900]
-    return [table.iloc[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)]
+    return [table.iloc[start:stop] for start, stop in pairwise(cuts)]
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """What is read, when, and how often."""
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -143,3 +144,28 @@ def test_quantiles_by_passes_are_exact(values, most):
     # The ranks' values are exact, and only the interpolation between two of them rounds.
     assert (abs(found - np.nanquantile(values, shares)) <= 1e-15 * np.nanmax(abs(values))).all()
     assert found[[0, -1]].tolist() == [np.nanmin(values), np.nanmax(values)]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "others"), [("glm", {"family": "binomial"}, 2), ("multinom", {}, 4)]
+)
+def test_a_likelihood_takes_a_pass_for_each_newton_step(tasks_run, name, options, others):
+    random = np.random.default_rng(3)
+    X = random.normal(size=(50_000, 3))
+    y = (X.sum(axis=1) > random.logistic(size=len(X))).astype(int)
+
+    fit = getattr(dg, name)(da.from_array(X, 25_000), y, **options)
+
+    steps = len(fit.history) - 1
+    assert steps <= 4
+    assert sum(str(key).startswith("partition-") for key in tasks_run) == 2 * (others + steps)
+
+
+def test_columns_of_objects_cost_three_passes(tasks_run):
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_pandas(
+            pd.DataFrame({"y": [1, 2, 4], "x": [0.0, 1.5, 2.0]}, dtype=object), npartitions=1
+        )
+
+    assert dg.lm("y ~ x", frame).nobs == 3
+    assert sum(str(key).startswith("partition-") for key in tasks_run) == 1 + 3
