@@ -1,72 +1,54 @@
-"""Loading a model and predicting one row
+"""Saving, loading and predicting one row
 
-From a file, against unpickling scikit-learn's nearest model. Both are fitted to 5,000 × 10, and each loaded model is
-checked against its own original.
+Each entry is the ratio against scikit-learn's nearest model and pickle, and the target is 1. Both are fitted
+to 5,000 × 10, and both files are synced to disk. Each loaded model must predict as its original does. Unlike
+pickle, diglot verifies a checksum, and the type of every value and the range of every index that it loads.
 """
 
+import os
 import pickle
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from harness import Peer, race
-from sklearn import (
-    discriminant_analysis,
-    ensemble,
-    linear_model,
-    naive_bayes,
-    neighbors,
-    neural_network,
-    svm,
-    tree,
-)
-
 import diglot as dg
+from harness import Cell, duration, ratio_cell, timed
+from peers import PAIRS, simulated
 
-# The model, whether it is a classifier, its options, and its peer.
-PAIRS = [
-    ("lm", False, {}, linear_model.LinearRegression()),
-    ("ridge", False, {"penalty": 1}, linear_model.Ridge()),
-    ("bayes_lm", False, {}, linear_model.BayesianRidge()),
-    ("glm", True, {"family": "binomial"}, linear_model.LogisticRegression()),
-    ("multinom", True, {}, linear_model.LogisticRegression()),
-    ("lda", True, {}, discriminant_analysis.LinearDiscriminantAnalysis()),
-    ("qda", True, {}, discriminant_analysis.QuadraticDiscriminantAnalysis()),
-    ("naive_bayes", True, {}, naive_bayes.GaussianNB()),
-    ("knn", True, {"k": 5}, neighbors.KNeighborsClassifier()),
-    ("svm", True, {}, svm.SVC()),
-    ("tree", True, {"cp": 0}, tree.DecisionTreeClassifier(min_samples_split=20, min_samples_leaf=7)),
-    ("forest", True, {"n_trees": 100}, ensemble.RandomForestClassifier()),
-    ("boost", True, {}, ensemble.HistGradientBoostingClassifier()),
-    ("perceptron", True, {}, linear_model.Perceptron()),
-    ("mlp", True, {"max_iter": 20}, neural_network.MLPClassifier(max_iter=20)),
-]
+SECONDS = 0.2
 
 
-def load_and_predict(folder, X, y, name, options, peer):
-    fit, row = getattr(dg, name)(X, y, **options), X[:1]
-    dg.save(fit, folder / "ours")
-    (folder / "theirs").write_bytes(pickle.dumps(peer.fit(X, y)))
+def save_pickle(model, path):
+    """As safely as diglot saves: a failure leaves the older file whole."""
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        pickle.dump(model, file)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
 
-    def as_before(ours, theirs):
-        return ours == fit.predict(row) and theirs == peer.predict(row)
 
-    return race(
-        f"`{name}`",
-        lambda: dg.load(folder / "ours").predict(row),
-        Peer(
-            type(peer).__name__,
-            lambda: pickle.loads((folder / "theirs").read_bytes()).predict(row),
-            1,
-            as_before,
+def cells(folder, X, y, pair):
+    fit, peer, row = pair.fit(X, y), pair.peer.fit(X, y), X[:1]
+    our_file, their_file = folder / "ours", folder / "theirs"
+    contests = {
+        "Save": (lambda: dg.save(fit, our_file), lambda: save_pickle(peer, their_file), [None, None]),
+        "Load and predict": (
+            lambda: pair.predict(dg.load(our_file), row),
+            lambda: pickle.loads(their_file.read_bytes()).predict(row),
+            [pair.predict(fit, row), peer.predict(row)],
         ),
-    )
+        "Predict again": (lambda: pair.predict(fit, row), lambda: peer.predict(row), None),
+    }
+    for column, (*contestants, expected) in contests.items():
+        (ours, theirs), answers = zip(*(timed(run, True, SECONDS) for run in contestants), strict=True)
+        assert expected in (None, list(answers)), f"{pair.name}: {answers} after loading, {expected} before"
+        yield ratio_cell(pair.name, column, theirs / ours)
+        if column == "Load and predict":
+            yield Cell(f"`{pair.name}`", "Its time", duration(ours), True)
 
 
 def races():
-    random = np.random.default_rng(0)
-    X = random.normal(size=(5000, 10))
-    number = X @ random.normal(size=10) + random.normal(size=len(X))
+    X, scores = simulated(5000, 10, classes=2)
     with tempfile.TemporaryDirectory() as folder:
-        for name, classifies, options, peer in PAIRS:
-            yield load_and_predict(Path(folder), X, number > 0 if classifies else number, name, options, peer)
+        for pair in PAIRS:
+            yield from cells(Path(folder), X, pair.response(scores), pair)

@@ -55,11 +55,29 @@ class Row:
     target: float
 
 
-def timed(function, always_warm=False):
+@dataclass(frozen=True)
+class Cell:
+    """One entry of a grid. A module yields these in place of races where rows would be too many."""
+
+    row: str
+    column: str
+    text: str
+    met: bool
+
+
+def ratio_cell(model, column, ratio, target=1):
+    return Cell(f"`{model}`", column, f"{ratio:.2f}" if ratio < 1 else two_digits(ratio), ratio >= target)
+
+
+def two_digits(number):
+    return f"{number:.1f}" if number < 9.95 else f"{number:,.0f}"
+
+
+def timed(function, always_warm=False, seconds=SECONDS_EACH):
     """The median time of a call, and its answer. The first call warms up, unless it is too slow to repeat."""
     time.sleep(SETTLE)
     times = []
-    while not times or ((times[0] < 3 or always_warm) and sum(times[1:]) < SECONDS_EACH):
+    while not times or ((times[0] < 3 or always_warm) and sum(times[1:]) < seconds):
         start = time.perf_counter()
         answer = function()
         times.append(time.perf_counter() - start)
@@ -78,31 +96,43 @@ def _rows(case, peers, results):
     return rows
 
 
-def race(case, ours, *peers):
-    return _rows(case, peers, [timed(ours, always_warm=True), *(timed(peer.run) for peer in peers)])
+def race(case, ours, *peers, seconds=SECONDS_EACH):
+    return _rows(
+        case, peers, [timed(ours, True, seconds), *(timed(peer.run, False, seconds) for peer in peers)]
+    )
 
 
 def race_in_r(case, setup, ours, *peers):
-    """The same in a new R process with diglot attached. Each piece of code gives numbers as its answer."""
+    return _rows(case, peers, timed_in_r(setup, [ours, *(peer.run for peer in peers)]))
+
+
+def timed_in_r(setup, contestants, seconds=SECONDS_EACH):
+    """`timed` in a new R process with diglot attached. Each piece of code gives numbers as its answer."""
     with tempfile.TemporaryDirectory() as name:
-        codes = [setup, ours, *(peer.run for peer in peers)]
+        codes = [setup, *contestants]
         for number, code in enumerate(codes):
             Path(name, f"{number}.R").write_text(code)
         # Each run installs the package afresh, so keep its compiled kernels elsewhere.
         cache = {"NUMBA_CACHE_DIR": str(Path(os.environ["R_LIBS"]).with_name("numba"))}
         script = Path(__file__).with_name("race.R")
-        arguments = [name, len(codes) - 1, SECONDS_EACH, SETTLE]
+        arguments = [name, len(contestants), seconds, SETTLE]
         subprocess.run(["Rscript", script, *map(str, arguments)], check=True, env=os.environ | cache)
         results = [np.fromfile(Path(name, f"{number}.out")) for number in range(1, len(codes))]
-    return _rows(case, peers, [(result[0], result[1:]) for result in results])
+    return [(result[0], result[1:]) for result in results]
+
+
+def peak_bytes(function):
+    """The most that a call has allocated at once through Python and numpy."""
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def memory(case, ours, bound_name, bound):
-    """The peak that a call allocates through Python and numpy, against a bound in bytes."""
-    tracemalloc.start()
-    ours()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    """A call's peak memory against a bound in bytes."""
+    peak = peak_bytes(ours)
     return [Row(case, f"{peak / 1e6:.0f} MB", bound_name, f"{bound / 1e6:.0f} MB", bound / peak, 1)]
 
 

@@ -6,21 +6,43 @@ import re
 import warnings
 from pathlib import Path
 
+from harness import Cell
+
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "speed.md"
 HEADER = "| Case | diglot | Peer | Peer's | Ratio | Target |\n|---|--:|---|--:|--:|--:|"
 
 
-def table_lines(module):
-    """Print each race as it ends, since some take minutes."""
-    lines = []
-    for rows in module.races():
-        for number, row in enumerate(rows):
-            case, ours = ("", "") if number else (row.case, row.ours)
-            target = f"{row.target:g}" + ("" if row.ratio >= row.target else " **missed**")
-            lines.append(f"| {case} | {ours} | {row.peer} | {row.theirs} | {row.ratio:.3g} | {target} |")
-            print(lines[-1], flush=True)
-    return lines
+def marked(text, met):
+    return text if met else f"{text} **missed**"
+
+
+def race_lines(rows):
+    for number, row in enumerate(rows):
+        case, ours = ("", "") if number else (row.case, row.ours)
+        target = marked(f"{row.target:g}", row.ratio >= row.target)
+        yield f"| {case} | {ours} | {row.peer} | {row.theirs} | {row.ratio:.3g} | {target} |"
+
+
+def grid_lines(cells):
+    texts = {(cell.row, cell.column): marked(cell.text, cell.met) for cell in cells}
+    rows, columns = (dict.fromkeys(names) for names in zip(*texts, strict=True))
+    yield f"| | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}"
+    for row in rows:
+        yield f"| {row} | {' | '.join(texts.get((row, column), '') for column in columns)} |"
+
+
+def table(module):
+    """Print each result as it comes, since some take minutes."""
+    lines, cells = [HEADER], []
+    for result in module.races():
+        if isinstance(result, Cell):
+            cells.append(result)
+            print(f"{result.row}, {result.column}: {marked(result.text, result.met)}", flush=True)
+        else:
+            lines += race_lines(result)
+            print(*lines[-len(result) :], sep="\n", flush=True)
+    return "\n".join(grid_lines(cells) if cells else lines)
 
 
 def record(name, section):
@@ -41,11 +63,11 @@ def main():
     for name in arguments.names or known:
         module = importlib.import_module(name)
         # A module's docstring is its section's title, then any notes on method.
-        heading = f"## {module.__doc__.strip()}\n\n{HEADER}"
+        heading = f"## {module.__doc__.strip()}\n"
         print(f"\n{heading}", flush=True)
-        lines = table_lines(module)
+        section = f"{heading}\n{table(module)}"
         if arguments.record:
-            record(name, "\n".join([heading, *lines]))
+            record(name, section)
 
 
 if __name__ == "__main__":
