@@ -5,8 +5,15 @@ training_frame <- function(formula, data, extras, na_action, traits) {
   if (length(formula) != 3L) fail("The formula needs a response on the left of `~`.")
   if (is.matrix(data)) data <- as.data.frame(data)
   check_formula(formula, data)
-  # na.omit copies the frame even when it drops nothing.
-  when_needed <- function(frame) if (anyNA(frame)) na_action(frame) else frame
+  when_needed <- function(frame) {
+    if (!anyNA(frame)) return(frame) # na.omit copies the frame even when it drops nothing
+    kept <- na_action(frame)
+    if (nrow(kept) == 0L) {
+      empty <- names(frame)[vapply(frame, function(x) all(is.na(x)), NA)]
+      engine_function("models.training.refuse_no_rows", dropped = nrow(frame), empty = as.list(empty))
+    }
+    kept
+  }
   call <- c(quote(stats::model.frame.default), quote(formula), quote(data), extras)
   frame <- eval(as.call(c(call, na.action = when_needed, drop.unused.levels = traits$encoding != "codes")))
   terms <- freeze_terms(attr(frame, "terms"), data)

@@ -259,7 +259,7 @@ def attribute(fit: Any, name: str, exposed_only: bool) -> Any:
 
 
 def report(fit: Any, full: bool) -> Any:
-    return to_r(opened(fit).report(full))
+    return to_r(opened(fit).report(full, in_r=True))
 
 
 def traits(name: str) -> dict[str, Any]:

@@ -44,6 +44,8 @@ test_that("the summary prints as lm's does", {
     lines <- withr::with_options(list(useFancyQuotes = FALSE), capture.output(summary(fit)))
     scan(text = lines[-seq_len(grep("Residuals:", lines))], what = "", quote = "", quiet = TRUE)
   }
+  raw <- dg_lm(mpg ~ wt, mtcars, standardize = FALSE)
+  expect_output(print(raw), "dg_lm(formula = mpg ~ wt, standardize = FALSE)", fixed = TRUE)
   expect_identical(words(dg_lm(mpg ~ wt * hp, mtcars)), words(lm(mpg ~ wt * hp, mtcars)))
 })
 
@@ -125,7 +127,7 @@ test_that("bad input names its cause, in an R condition", {
   Petal.Length <- 1 # nolint: object_name_linter. It must not stand in for the absent column.
 
   refuses(dg_lm(mpg ~ wt, mtcars[0, ]), "no rows")
-  refuses(dg_lm(mpg ~ wt, transform(mtcars, wt = NA_real_)), "all 32 have a missing value")
+  refuses(dg_lm(mpg ~ wt, transform(mtcars, wt = NA_real_)), "all 32 have a missing value. Nothing but .* in `wt`")
   refuses(dg_lm(mpg ~ log(vs), mtcars), "`log\\(vs\\)` has infinite values, in 18 of 32 rows")
   refuses(dg_lm(1:3, 1:4), "4 values, but the predictors have 3 rows")
   refuses(dg_lm(mpg ~ wt, mtcars, weights = -hp), "zero or more")
@@ -146,6 +148,8 @@ test_that("bad input names its cause, in an R condition", {
   refuses(predict(dg_lm(mpg ~ wt + loose, mtcars), mtcars), "no column `loose`")
   refuses(predict(fit, data = iris), "as `newdata`")
   refuses(predict(fit, iris, levl = 0.9), "Did you mean `level`")
+  refuses(dg_tree(mpg ~ wt, transform(mtcars, mpg = replace(mpg, 1L, "n/a"))), "stored as text.*`n/a`")
+  expect_warning(dg_lm(y ~ g, data.frame(y = 1:4, g = c("a", "", "a", "b"))), "`g` has blank text")
   expect_error(dg_lm(mpg ~ wtt, mtcars), "wtt")
   expect_error(dg_lm(mpg ~ wt, mtcars, solvr = "qr"), "solvr")
   expect_warning(dg_lm(mpg ~ wt + I(-wt), mtcars), "Aliased columns: `I\\(-wt\\)`", class = "diglot_warning")

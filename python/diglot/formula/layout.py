@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ..messages import DiglotError, counted, listed, warn
 from ..models.data import Encoding, Schema
+from ..models.training import refuse_no_rows
 from ..output.values import Classes
 from .columns import is_logical, is_text
 from .contrasts import contrast_coding
@@ -81,8 +82,7 @@ def check_rows(plan: Plan, survey: Survey) -> None:
         if count:
             warn(f"`{label:.120}` is undefined in {counted(count, 'row')}, and counts as missing there.")
     if not survey.rows:
-        cause = f": all {survey.dropped:,} have a missing value" if survey.dropped else ""
-        raise DiglotError(f"There are no rows to fit{cause}.")
+        refuse_no_rows(survey.dropped, tuple(plan.expansion.labels[i] for i in sorted(survey.empty)))
 
 
 def term_codings(

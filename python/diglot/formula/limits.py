@@ -1,11 +1,11 @@
 """Stated limits, and mistakes that would otherwise become a huge or silently wrong design matrix."""
 
 import os
-import re
 from collections.abc import Sequence
 from functools import cache
 
-from ..messages import DiglotError, counted, listed
+from ..messages import DiglotError, counted
+from ..models.text import refuse_numbers_as_text, warn_of_slips
 from .syntax import quote_name
 
 MAX_LENGTH = 1_000_000  # characters in a formula
@@ -15,8 +15,6 @@ MAX_COLUMNS = 100_000
 MAX_DEGREE = 100  # of `^` in a formula, and of poly(), which also takes at most this many columns
 MAX_CONSTANTS = 100_000  # in one c() or `:`
 MAX_ORDERED_LEVELS = 95  # past this, R too refuses polynomial contrasts
-
-_NUMBER = re.compile(r"\s*[-+−]?[$€£¥]?\s?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+\s*)?(?:[%€]\s*)?")
 
 
 def check_length(formula: str) -> None:
@@ -38,21 +36,14 @@ def check_term_count(count: int) -> None:
 def check_text_column(name: str, levels: Sequence[str], rows: int) -> None:
     """Refuse a text predictor whose distinct values, `levels`, look like numbers or like identifiers."""
     meant = f"If each value is a group, write `factor({quote_name(name):.80})` or make the column a factor."
-    sample = levels[:: len(levels) // 1000 + 1]
-    numbers = [level for level in sample if len(level) <= 40 and _NUMBER.fullmatch(level)]
     fewest = 5 if len(levels) > rows / 2 else 10  # a few numbers that recur are codes for groups
-    if len(numbers) >= max(fewest, 0.75 * len(sample)):
-        strays = sorted(set(sample).difference(numbers))
-        cause = f", perhaps because it also has {listed(strays, most=3)}" if strays else ""
-        raise DiglotError(
-            f"`{name}` holds numbers stored as text, such as {listed(numbers[-2:])}{cause}. "
-            f"Convert it to numbers. {meant}"
-        )
+    refuse_numbers_as_text(name, levels, fewest, meant)
     if len(levels) >= 10 and len(levels) > rows * (0.9 if len(levels) < 50 else 0.5):
         raise DiglotError(
             f"`{name}` has {len(levels):,} different texts in {counted(rows, 'row')}, so it looks like an "
             f"identifier. Leave it out of the model. {meant}"
         )
+    warn_of_slips(name, levels, meant)
 
 
 def check_design_size(rows: int, columns: int, widest_term: str) -> None:

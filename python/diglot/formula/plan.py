@@ -50,6 +50,7 @@ class Survey:
     dropped: int
     shapes: tuple[Levels | tuple[str, ...], ...]  # a factor's levels, or the suffix of each column of numbers
     undefined: tuple[int, ...]  # rows where a calculation made NaN out of values that were present
+    empty: frozenset[int]  # the variables that are missing in every row, if no row is kept
 
     def __add__(self, other: "Survey") -> "Survey":
         return Survey(
@@ -57,6 +58,7 @@ class Survey:
             self.dropped + other.dropped,
             tuple(map(_merge_shapes, self.shapes, other.shapes)),
             tuple(map(operator.add, self.undefined, other.undefined)),
+            self.empty & other.empty,
         )
 
 
@@ -114,7 +116,8 @@ class Plan:
             0 if complete else _undefined(node, value, frame)
             for node, value in zip(self.nodes, block.values, strict=True)
         ]
-        return Survey(rows, block.rows - rows, shapes, tuple(undefined))
+        empty = frozenset(i for i, value in enumerate(block.values) if not rows and missing_in(value).all())
+        return Survey(rows, block.rows - rows, shapes, tuple(undefined), empty)
 
     def _refuse_infinite(self, block: Block, kept: Mask | slice) -> None:
         """In an interaction, infinity times zero would pass for a missing value."""

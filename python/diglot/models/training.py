@@ -2,7 +2,7 @@
 
 import secrets
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ..messages import DiglotError, counted, listed
 from ..numeric.arrays import Mask
 from .base import Model
 from .data import Data
+from .text import refuse_numbers_as_text, warn_of_slips
 
 
 def seeded(model: Model, seed: int | None = None) -> Model:
@@ -31,13 +32,40 @@ def prepare(model: Model, data: Data, dropped: Mask | None = None) -> tuple[Data
         data, dropped = data.take(~missing), np.zeros_like(missing) if dropped is None else dropped.copy()
         dropped[~dropped] = missing
     if len(data) == 0:
-        cause = "" if dropped is None else f": all {len(dropped):,} have a missing value"
-        raise DiglotError(f"There are no rows to fit{cause}.")
+        refuse_no_rows(0 if dropped is None else len(dropped))
     if data.weights is not None and not data.weights.any():
         raise DiglotError("There are no rows to fit: all the weights are zero.")
+    _check_text_response(model, data)
     if model.task_for(data.schema) == "classification":
         return _with_present_classes(data.with_classes()), dropped
     return _with_numbers(data), dropped
+
+
+def refuse_no_rows(dropped: int, empty: tuple[str, ...] = ()) -> NoReturn:
+    """`empty` names any variables that are missing in every row."""
+    if not dropped:
+        raise DiglotError("There are no rows to fit.")
+    blame = f" Nothing but missing values is in {listed(empty)}." if empty else ""
+    raise DiglotError(f"There are no rows to fit: all {dropped:,} have a missing value.{blame}")
+
+
+def _check_text_response(model: Model, data: Data) -> None:
+    """A stray cell makes numbers text, and a model that does both tasks would then classify them."""
+    classes, name = data.schema.classes, data.schema.response
+    if classes is None or classes.kind != "plain" or not classes or not isinstance(classes.values[0], str):
+        return
+    if model.task_for(data.schema) == "regression":
+        refuse_numbers_as_text(name, classes.names, fewest=1)
+        return
+    meant = "If each value is a class, make the response a factor."
+    fractions = sum("." in label or "," in label for label in classes.names) > len(classes) / 2
+    if (
+        len(model.tasks) > 1
+        and not getattr(model, "task", None)
+        and (fractions or len(classes) > len(data) / 2)
+    ):
+        refuse_numbers_as_text(name, classes.names, 10, meant)
+    warn_of_slips(name, classes.names, meant)
 
 
 def check_inputs(model: Model, data: Data) -> None:

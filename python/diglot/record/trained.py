@@ -46,11 +46,11 @@ class Trained:
             return cls(name, model, fit, origin, len(data), 0)
         return cls(name, model, fit.numbered(np.flatnonzero(~dropped)), origin, len(data), int(dropped.sum()))
 
-    def report(self, full: bool) -> Report:
+    def report(self, full: bool, in_r: bool = False) -> Report:
         """The short printout or the summary, under the heading that all models share."""
         body = self.fit.summary() if full else self.fit.describe()
         options = [
-            f"{field.name} = {as_typed(getattr(self.model, field.name))}"
+            f"{field.name} = {as_typed(getattr(self.model, field.name), in_r)}"
             for field in fields(self.model)
             if not np.array_equal(
                 np.array(getattr(self.model, field.name), dtype=object), np.array(field.default, dtype=object)
@@ -58,7 +58,8 @@ class Trained:
         ]
         call = ", ".join([f"formula = {self.origin.formula}" if self.origin.formula else "x, y", *options])
         dropped = f" ({counted(self.dropped, 'observation')} deleted due to missingness)" * bool(self.dropped)
-        heading = f"Call:\n{self.name}({call})\n{self.fit.title} on {counted(self.rows, 'row')}{dropped}"
+        function = f"dg_{self.name}" if in_r else self.name
+        heading = f"Call:\n{function}({call})\n{self.fit.title} on {counted(self.rows, 'row')}{dropped}"
         return replace(body, blocks=[heading, *body.blocks])
 
     def takes_rows(self, method: str) -> tuple[bool, bool]:
@@ -122,17 +123,16 @@ def matrix_schema(width: int, names: Sequence[str] | None, **others: Any) -> Sch
     return Schema(tuple(names), **others)
 
 
-def as_typed(value: Any) -> str:
+def as_typed(value: Any, in_r: bool = False) -> str:
+    """An option's value, much as its user would have written it."""
     if callable(value) or isinstance(value, np.ndarray):
         return "<function>" if callable(value) else f"<{' x '.join(map(str, value.shape))} numbers>"
-    if isinstance(value, dict):
-        return f"({', '.join(f'{key} = {as_typed(item)}' for key, item in value.items())})"
-    if isinstance(value, tuple):
-        return f"({', '.join(map(as_typed, value))})" if len(value) <= 12 else f"<{len(value):,} values>"
-    return (
-        f'"{value}"'
-        if isinstance(value, str)
-        else f"{value:.12g}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, dict | tuple):
+        if len(value) > 12:
+            return f"<{len(value):,} values>"
+        pairs = value.items() if isinstance(value, dict) else [(None, item) for item in value]
+        items = [f"{key} = " * (key is not None) + as_typed(item, in_r) for key, item in pairs]
+        return f"{'c' * in_r}({', '.join(items)})"
+    if isinstance(value, str | float):
+        return f'"{value}"' if isinstance(value, str) else f"{value:.12g}"
+    return str(value).upper() if in_r else str(value)

@@ -50,6 +50,11 @@ def from_r(folder, r, rscript):
     return r("readRDS(path)", path=str(folder / "answers.rds"))
 
 
+def below_the_call(summary):
+    """Each language spells the call in its own way."""
+    return str(summary).splitlines()[2:]
+
+
 def same(ours, theirs, tolerance=1e-12):
     np.testing.assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
 
@@ -59,7 +64,7 @@ def test_a_fit_from_python_predicts_the_same_in_r(case, from_r):
     fit = case.fit()
 
     same(from_r[case.id]["fitted_in_python"], case.numbers(fit, NEW))
-    assert from_r[case.id]["python_summary"] == str(fit.summary())
+    assert below_the_call(from_r[case.id]["python_summary"]) == below_the_call(fit.summary())
 
 
 @each()
@@ -67,7 +72,7 @@ def test_a_fit_from_r_predicts_the_same_in_python(case, from_r, folder):
     fit = dg.load(folder / f"{case.id}-r.diglot")
 
     same(case.numbers(fit, NEW), from_r[case.id]["fitted_in_r"])
-    assert str(fit.summary()) == from_r[case.id]["r_summary"]
+    assert below_the_call(fit.summary()) == below_the_call(from_r[case.id]["r_summary"])
 
 
 @each()

@@ -101,7 +101,7 @@ def test_changing_a_result_leaves_the_fit_alone():
     [
         (("y ~ x", FRAME[:0]), {}, "no rows"),
         ((X[:0], y[:0]), {}, "no rows"),
-        (("y ~ x", FRAME.assign(x=np.nan)), {}, "all 8 have a missing value"),
+        (("y ~ x", FRAME.assign(x=np.nan)), {}, "all 8 have a missing value. Nothing but .* in `x`"),
         (("y ~ x", FRAME), {"na_action": "fail"}, "missing values in 2 rows"),
         (("y ~ x", FRAME), {"na_action": "pass"}, '`na_action` must be one of "omit"'),
         (("y ~ log(x - 1)", FRAME), {}, "`log\\(x - 1\\)` has infinite values"),
