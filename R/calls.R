@@ -3,7 +3,9 @@
 # The engine keeps recent fits open by key, so the record itself is sent only when it asks.
 fit_handle <- function(fit, whole = length(fit[["functions"]]) > 0L) {
   if (!whole) return(list(key = fit[["key"]]))
-  list(key = fit[["key"]], record = fit[["record"]], functions = to_engine(fit[["functions"]]), recipe = fit[["recipe"]])
+  list(
+    key = fit[["key"]], record = fit[["record"]], functions = to_engine(fit[["functions"]]), recipe = fit[["recipe"]]
+  )
 }
 
 ask_about <- function(fit, action, ..., supply = list()) {

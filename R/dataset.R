@@ -32,13 +32,14 @@ dg_dataset <- function(path) {
   path <- absolute_path(path)
   require_dask()
   found <- on_partitions("describe", path = path)
-  structure(list(path = path, rows = found$rows, columns = unlist(found$columns), text = found$text), class = "dg_dataset")
+  found$columns <- unlist(found$columns)
+  structure(c(list(path = path), found), class = "dg_dataset")
 }
 
 #' @rdname dg_dataset
 #' @export
 dg_collect <- function(x, rows = Inf) {
-  if (!is.numeric(rows) || length(rows) != 1L || is.na(rows) || rows < 0) fail("`rows` must be one number, zero or more.")
+  if (!is.numeric(rows) || !isTRUE(rows >= 0)) fail("`rows` must be one number, zero or more.")
   most <- if (is.finite(rows)) floor(rows)
   if (!is_dataset(x)) return(on_partitions("collect", request = lazy_request(x), rows = most))
   found <- on_partitions("collect_rows", path = x$path, rows = most)
@@ -143,7 +144,7 @@ require_dask <- function() {
 
 fit_dataset <- function(kind, call, formula, data, extras, na_action, options) {
   if (!inherits(formula, "formula") || !is_dataset(data)) fail("With a dataset, give a formula and then the dataset.")
-  if (!is.null(extras$subset)) fail("`subset` does not work on a dataset. Write the rows that you want to their own files.")
+  if (!is.null(extras$subset)) fail("`subset` does not work on a dataset. Write those rows to files of their own.")
   require_dask()
   environment(formula) <- globalenv() # its own would be saved with the fit, and is never used
   recipe <- list(
@@ -188,7 +189,7 @@ lazy_result <- function(fit, method, options, data, newdata, offset) {
   if (!is.null(given) && !is_dataset(given)) return(NULL)
   require_dask()
   if (!on_partitions("is_lazy", method = method)) return(NULL)
-  if (!is.null(offset) && !is.character(offset)) fail("With a dataset, `offset` must be the name of one of its columns.")
+  if (!is.null(offset) && !is.character(offset)) fail("With a dataset, `offset` must be the name of a column.")
   result <- structure(class = "dg_lazy", list(
     fit = fit, method = method, options = options, path = (given %||% fit[["dataset"]])$path, offset = offset,
     training = if (is.null(newdata)) fit[["dataset"]]$na_action %||% "omit"

@@ -44,12 +44,12 @@ def narrowed(data: Source, kept: Indices) -> Source:
     return mapped(data, lambda block: replace(block, schema=schema, X=block.X[:, chosen]), schema)
 
 
-def thinned(data: Source, stride: int) -> Data:
+def thinned(data: Source, stride: int, seed: int = 0) -> Data:
     """About one row in `stride`, in memory. Uneven gaps keep it from beating with a pattern in the rows."""
 
     def of_block(block: Data) -> list[Data]:
         starts = np.arange(0, len(block), stride)
-        rows = starts + np.random.default_rng(0).integers(stride, size=len(starts))
+        rows = starts + np.random.default_rng(seed).integers(stride, size=len(starts))
         return [block.take(rows[rows < len(block)])]
 
     parts = data.reduce(of_block, list.__add__)

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import diglot as dg
+from diglot.models.linear import stochastic
 from distributed import Client
 
 RICH = "poly(x, 2) + scale(z) + g + flag + factor(k)"
@@ -118,11 +119,19 @@ def test_a_large_logistic_fit_starts_from_a_sample_and_ends_at_the_same_place(cl
 def test_sgd_streams_over_the_partitions_to_the_optimum(client, table, name, options):
     model, frame = getattr(dg, name), dd.from_pandas(table, npartitions=3)
 
-    streamed = model("won ~ x + z", frame, solver="sgd", seed=1, **options)
+    streamed = model("won ~ x + z", frame, solver="sgd", seed=1, max_iter=40, **options)
 
     # It stops within 1e-4 standard errors of the optimum.
     np.testing.assert_allclose(streamed.coef, model("won ~ x + z", table, **options).coef, atol=1e-4)
     assert streamed.converged
+
+
+def test_sgd_on_samples_of_sorted_partitions_reaches_the_optimum(frame, table, monkeypatch):
+    monkeypatch.setattr(stochastic, "BLOCK_CELLS", 2000)  # so that each epoch sees one row in three
+
+    streamed = dg.lm("y ~ x + z + g", frame, solver="sgd", seed=1, max_iter=200)
+
+    np.testing.assert_allclose(streamed.coef, dg.lm("y ~ x + z + g", table).coef, rtol=1e-9)
 
 
 def test_textbook_sgd_takes_the_same_steps_as_in_memory(frame, table):

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...numeric.arrays import Array, Indices, Vector
 from ...numeric.threads import spans
-from ..data import Data, Source
+from ..data import BLOCK_CELLS, Data, Source
+from ..views import thinned
 
 if TYPE_CHECKING:
     from .model import Linear
@@ -42,6 +43,7 @@ class Sweeps:
         self.centre, self.scale = self._in_slots(centre), self._in_slots(scale)
         self.batch = min(options.batch_size, self.rows)
         self.corrected = options.step is None and options.schedule is None
+        self.samples = 0
         self.random = np.random.default_rng(options.seed) if options.shuffles else None
 
     def _in_slots(self, values: Vector) -> Vector:
@@ -75,9 +77,15 @@ class Sweeps:
         For squared error that is SGD on the change with y = 0, plus a drift along the full gradient.
         """
         moving, drift = np.zeros(self.width), self._in_slots(gradient / self.rows)
-        for block in data.stream():
-            self._sweep(replace(block, y=None, offset=None), 0, step, drift, moving)
+        self._sweep(replace(self._mixed(data), y=None, offset=None), 0, step, drift, moving)
         return moving[self.slots]
+
+    def _mixed(self, data: Source) -> Data:
+        """Rows drawn afresh from every partition. Taken in turn, sorted ones would each undo the last."""
+        if isinstance(data, Data):
+            return data
+        self.samples += 1
+        return thinned(data, self.rows * self.width // BLOCK_CELLS + 1, self.samples)
 
     def _sweep(self, block: Data, curve: int, rate: float, drift: Vector, moving: Vector) -> None:
         from .kernels import sgd_rows
