@@ -4,11 +4,13 @@ import threading
 
 import numpy as np
 import pytest
+from numba.core import event
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import diglot as dg
 from diglot.numeric.checksum import checksum
-from diglot.numeric.threads import serial_blas
+from diglot.numeric.compiled import kernel
+from diglot.numeric.threads import parallel, serial_blas
 from diglot.numeric.triangles import tall_qr
 
 
@@ -65,9 +67,38 @@ def wide():
     return X, X[:, 0]
 
 
-def test_an_interrupt_does_not_wait_for_a_long_factorisation(wide, monkeypatch, request):
+@pytest.fixture
+def interruptible():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores the signal
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_an_interrupt_stops_every_thread_but_not_the_compiler(interruptible, monkeypatch, tmp_path):
+    release, started = threading.Event(), []
+
+    class Stall(event.Listener):
+        def on_start(self, compiling):
+            started.append(threading.current_thread())
+            _thread.interrupt_main()
+            release.wait(60)
+
+        def on_end(self, compiling):
+            pass
+
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    double = kernel(lambda x: 2 * x)
+    with event.install_listener("numba:compile", Stall()), pytest.raises(KeyboardInterrupt):
+        parallel(double, [1, 2])
+    assert not double.signatures
+    release.set()
+    started[0].join()
+
+    assert double.signatures
+    assert parallel(double, [1.5, 2.5]) == [3, 5]
+
+
+def test_an_interrupt_does_not_wait_for_a_long_factorisation(wide, monkeypatch, interruptible):
     release, seen, eigh = threading.Event(), [], np.linalg.eigh
 
     def blocked_eigh(matrix):

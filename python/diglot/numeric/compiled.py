@@ -9,9 +9,11 @@ from typing import Any, TypeVar, overload
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, is_jitted
 
 from ..messages import tell
+from .threads import stoppable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGE = __name__.partition(".")[0]
@@ -33,9 +35,19 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     function.__qualname__ = f"{_PACKAGE}.{function.__qualname__}{_callee_stamp(function)}"
     options = {"nogil": True, "error_model": "numpy", **options}
     try:
-        return numba.njit(cache=True, **options)(function)
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
-        return numba.njit(**options)(function)
+        compiled = numba.njit(**options)(function)
+    if is_jitted(compiled):
+        compiled.compile = partial(_compile_aside, compiled.compile)
+    return compiled
+
+
+def _compile_aside(compile: Callable[[Any], Any], signature: Any) -> Any:
+    """Ctrl-C inside numba can leave its lock held for ever, so compile on a thread that it cannot reach."""
+    if global_compiler_lock.is_locked():  # by this thread, which is compiling a caller
+        return compile(signature)
+    return stoppable(partial(compile, signature), finish=True)
 
 
 @intrinsic

@@ -106,10 +106,10 @@ def checkpoint() -> None:
         raise _Abandoned
 
 
-def stoppable(work: Callable[[], Outcome]) -> Outcome:
-    """`work` on another thread, so that Ctrl-C need not wait for a long call to LAPACK, which has no pieces.
+def stoppable(work: Callable[[], Outcome], finish: bool = False) -> Outcome:
+    """`work` on another thread, so that Ctrl-C need not wait for a long call, to LAPACK or the compiler.
 
-    The interrupt is passed on, and ends the work as soon as that call returns.
+    The interrupt is passed on, and ends the work once that call returns, unless the work must `finish`.
     """
     pool = ThreadPoolExecutor(1)
     thread = pool.submit(threading.get_ident).result()
@@ -117,9 +117,10 @@ def stoppable(work: Callable[[], Outcome]) -> Outcome:
     try:
         while not running.done():
             wait([running], timeout=0.1)  # not every platform lets a signal cut a wait short
+            checkpoint()
         return running.result()
     finally:
-        if not running.cancel() and not running.done():
+        if not (running.cancel() or running.done() or finish):
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(_Abandoned))
         pool.shutdown(wait=running.done())
 
