@@ -17,6 +17,7 @@ import time
 import warnings
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from harness import Cell, peak_bytes, timed, two_digits
@@ -48,8 +49,8 @@ def use_widely(pair):
     start = time.process_time()
     for rows, columns in ((200, 5), (2500, 5), (2500, 12)):
         X, scores = simulated(rows, columns)
-        frame = pd.DataFrame(X).add_prefix("x").assign(g=pd.cut(X[:, 0] * X[:, 1], 3))
-        for table in (X, frame)[: 1 + (pair.name != "qda")]:  # a rare level makes a class singular
+        frame = pd.DataFrame(X).add_prefix("x").assign(g=pd.Categorical(np.arange(rows) % 3))
+        for table in (X, frame):
             use(pair, table, pair.response(scores))
             if pair.name in BOTH_TASKS:
                 pair.fit(table, scores[:, 0]).predict(table[:10])
