@@ -110,7 +110,10 @@ as.data.frame.dg_dataset <- function(x, ...) refuse_dataset()
 
 #' @export
 summary.dg_dataset_fit <- function(object, ...) {
-  on_partitions("summary", fit = fit_handle(object, whole = TRUE), path = object[["dataset"]]$path)
+  if (inherits(object, "dg_lm") && !inherits(try(require_dask(), silent = TRUE), "try-error")) {
+    on_partitions("complete_summary", fit = fit_handle(object, whole = TRUE), path = object[["dataset"]]$path)
+  }
+  NextMethod()
 }
 
 #' @exportS3Method stats::formula

@@ -84,11 +84,10 @@ def write(request: Any, path: str) -> None:
     told(compute(tasks, "Writing partitions", tasks))
 
 
-def summary(fit: Any, path: str) -> Any:
+def complete_summary(fit: Any, path: str) -> None:
     trained = gateway.opened(fit)
     trained = with_residual_quantiles(trained, lambda: _inputs(trained, path, "omit"))
     gateway.keep(fit["key"], trained)
-    return trained.report(full=True)
 
 
 def _inputs(trained: Trained, path: str, na_action: Any) -> Inputs:

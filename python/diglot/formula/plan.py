@@ -35,7 +35,7 @@ class Block:
     dropped: Mask | None
 
     def take(self, rows: slice) -> "Block":
-        parts = (self.weights, self.offset, self.dropped)
+        parts: list[Array | None] = [self.weights, self.offset, self.dropped]
         weights, offset, dropped = (None if part is None else part[rows] for part in parts)
         return Block(
             [take(value, rows) for value in self.values], weights, offset, rows.stop - rows.start, dropped

@@ -48,7 +48,7 @@ def _buckets(prefixes: Sequence[int], known: int, values: Vector) -> dict[int, B
     bits = values[~np.isnan(values)].view(np.uint64)
     keys = np.where(bits & _SIGN, ~bits, bits | _SIGN)  # in the order of the values
     leading = keys >> np.uint64(64 - _BITS - known)
-    buckets = {}
+    buckets: dict[int, Bucket] = {}
     for prefix in prefixes:
         inside = leading >> np.uint64(_BITS) == prefix
         counts = np.bincount((leading[inside] % (1 << _BITS)).astype(np.intp), minlength=1 << _BITS)
@@ -57,7 +57,7 @@ def _buckets(prefixes: Sequence[int], known: int, values: Vector) -> dict[int, B
 
 
 def _merged(one: dict[int, Bucket], other: dict[int, Bucket]) -> dict[int, Bucket]:
-    buckets = {}
+    buckets: dict[int, Bucket] = {}
     for prefix, (counts, keys) in one.items():
         counts = counts + other[prefix][0]
         few = counts.sum() <= MOST_GATHERED
