@@ -39,7 +39,7 @@ def quantiles(one_pass: Pass, shares: Array) -> Array:
                 found[rank] = int(np.partition(keys, within)[within])
                 del waiting[rank]
     found |= {rank: key for rank, (key, _) in waiting.items()}
-    keys = np.array([found[rank] for rank in ranks.flat], dtype=np.uint64)
+    keys = np.array([found[int(rank)] for rank in ranks.flat], dtype=np.uint64)
     low, high = np.where(keys & _SIGN, keys ^ _SIGN, ~keys).view(np.float64).reshape(ranks.shape)
     return np.where(low == high, low, low + (high - low) * (places - ranks[0]))[()]
 
