@@ -102,10 +102,9 @@ class Trained:
 
 
 def _solved(model: Model, data: Data) -> Fit:
-    """With thousands of coefficients, one factorisation can take longer than Ctrl-C should wait."""
-    coefficients = data.X.shape[1] * max(len(data.schema.classes or ()) - 1, 1)
+    """With thousands of columns, one factorisation can take longer than Ctrl-C should wait."""
     calls_user = any(map(callable, vars(model).values()))  # R's functions must stay on R's thread
-    if coefficients <= 1000 or coefficients * len(data) <= 10**6 or calls_user:
+    if data.X.shape[1] <= 1000 or data.X.size <= 10**6 or calls_user:
         return model.solve(data)
     with collected_warnings() as warnings:  # so that they point at the user's call
         fit = stoppable(lambda: model.solve(data))
