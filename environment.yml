@@ -20,7 +20,6 @@ dependencies:
   - r-testthat
   - r-withr
   # References that the tests compare with
-  - r-boot
   - r-class
   - r-e1071
   - r-fnn

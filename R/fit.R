@@ -55,7 +55,7 @@ formula_inputs <- function(formula, data, extras, na_action, traits) {
   )
   rows$contrasts <- NULL
   origin <- list(
-    formula = paste(deparse(formula, 500L, control = NULL), collapse = " "),
+    formula = paste(deparse(formula, 500L, backtick = TRUE, control = NULL), collapse = " "),
     weights = column_named(extras$weights), offset = column_named(extras$offset)
   )
   list(fit = fit, rows = rows, origin = origin)

@@ -58,7 +58,7 @@ family_options <- function(family, link, variance) {
 predict.dg_glm <- function(object, newdata = NULL, type = NULL, se.fit = FALSE, ...) {
   if (!is.null(type)) type <- match.arg(type, c("link", "response", "class", "prob", "decision"))
   result <- predict.dg_fit(object, newdata, type, se_fit = se.fit, ...)
-  if (!se.fit) return(result)
+  if (!se.fit || inherits(result, "dg_lazy")) return(result)
   list(
     fit = if (ncol(result) == 2L) column_of(result, "fit") else result[, 1:3, drop = FALSE],
     se.fit = column_of(result, "se"), residual.scale = sqrt(object$dispersion)

@@ -49,10 +49,10 @@ dg_lm <- function(formula, data, subset, weights, na.action, offset, solver = "a
 }
 
 #' @export
-predict.dg_lm <- function(object, newdata = NULL, se.fit = FALSE, interval = "none", ...) {
+predict.dg_lm <- function(object, newdata = NULL, type = NULL, se.fit = FALSE, interval = "none", ...) {
   interval <- match.arg(interval, c("none", "confidence", "prediction"))
-  result <- predict.dg_fit(object, newdata, se_fit = se.fit, interval = interval, ...)
-  if (!se.fit) return(result)
+  result <- predict.dg_fit(object, newdata, type, se_fit = se.fit, interval = interval, ...)
+  if (!se.fit || inherits(result, "dg_lazy")) return(result)
   list(
     fit = if (interval == "none") column_of(result, "fit") else result[, 1:3, drop = FALSE],
     se.fit = column_of(result, "se"), df = object$df_residual, residual.scale = object$sigma

@@ -22,8 +22,9 @@ dg_ridge <- function(formula, data, subset, weights, na.action, offset, penalty 
 }
 
 #' @export
-predict.dg_ridge <- function(object, newdata = NULL, path = FALSE, ...) {
-  if (path) engine_method(object, "predict_path", ..., newdata = newdata) else predict.dg_fit(object, newdata, ...)
+predict.dg_ridge <- function(object, newdata = NULL, type = NULL, path = FALSE, ...) {
+  if (!path) return(predict.dg_fit(object, newdata, type, ...))
+  engine_method(object, "predict_path", ..., newdata = newdata)
 }
 
 #' Bayesian linear regression

@@ -130,6 +130,7 @@ dg_bias_variance <- function(fit, grid = NULL, resamples = 100, truth = NULL, da
 #' dg_score(dg_lda(Species ~ ., parts$train), parts$test)
 #' @export
 dg_split <- function(data, test = 0.25, stratify = NULL, groups = NULL, seed = NULL) {
+  if (is_dataset(data)) refuse_dataset()
   several <- is.list(data) && !is.data.frame(data)
   tables <- if (several) data else list(data)
   rows <- unique(vapply(tables, NROW, 1))

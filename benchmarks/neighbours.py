@@ -41,12 +41,13 @@ def problem(kind, rows, queries, columns):
 
 
 def contest(case, X, y, new, targets, **options):
+    jobs = -1 if len(new) > 1000 else None  # starting threads would swamp a small search
     peers = {
         "pykdtree": lambda: y[KDTree(X).query(new, K)[1]].mean(axis=1),
         "cKDTree": lambda: y[cKDTree(X).query(new, K, workers=-1)[1]].mean(axis=1),
         "faiss": lambda: y[faiss.knn(new.astype(np.float32), X.astype(np.float32), K)[1]].mean(axis=1),
         "scikit-learn-intelex": lambda: IntelRegressor(K).fit(X, y).predict(new),
-        "scikit-learn": lambda: KNeighborsRegressor(K, n_jobs=-1 if len(new) > 1000 else None, **options).fit(X, y).predict(new),
+        "scikit-learn": lambda: KNeighborsRegressor(K, n_jobs=jobs, **options).fit(X, y).predict(new),
     }
     return race(
         f"{case}, {len(X):,} × {X.shape[1]}, {len(new):,} queries",

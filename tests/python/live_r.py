@@ -6,7 +6,8 @@ from rpy2 import rinterface as ri
 from rpy2 import robjects
 
 _EVALUATE = robjects.r(
-    "function(code, values) suppressWarnings(eval(str2expression(code), list2env(values, parent = globalenv())))"
+    "function(code, values)"
+    " suppressWarnings(eval(str2expression(code), list2env(values, parent = globalenv())))"
 )
 
 

@@ -9,7 +9,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 OUTSIDE = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "R_LIBS")}
-FIT = "import diglot as dg; print(dg.lm('y ~ x', {'x': [1, 2, 3], 'y': [2, 4, 7]}, solver='gd').coef['x'].round(9))"
+FIT = """
+import diglot as dg
+print(dg.lm("y ~ x", {"x": [1, 2, 3], "y": [2, 4, 7]}, solver="gd").coef["x"].round(9))
+"""
 
 pytestmark = pytest.mark.xdist_group("install")
 
@@ -53,7 +56,8 @@ def test_the_r_package_runs_its_own_engine_even_beside_another(r_library, tmp_pa
     (tmp_path / "diglot.py").write_text("version = 'another'")
     code = (
         "other <- reticulate::import('diglot'); library(diglot);"
-        "cat(other$version, coef(dg_lm(dist ~ speed, cars))[[2]], 'pandas' %in% names(reticulate::import('sys')$modules))"
+        "cat(other$version, coef(dg_lm(dist ~ speed, cars))[[2]],"
+        "'pandas' %in% names(reticulate::import('sys')$modules))"
     )
 
     printed = run("Rscript", "-e", code, cwd=tmp_path, R_LIBS=str(r_library), PYTHONPATH=str(tmp_path))
@@ -69,7 +73,7 @@ def test_loading_the_r_package_leaves_python_unstarted(r_library):
 
 def test_an_unusable_python_is_named_with_the_command_that_fixes_it(r_library, tmp_path):
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path, cwd=tmp_path)
-    code = "tryCatch(diglot::dg_lm(dist ~ speed, cars), diglot_error = function(error) cat(conditionMessage(error)))"
+    code = "tryCatch(diglot::dg_lm(dist ~ speed, cars), diglot_error = function(e) cat(conditionMessage(e)))"
 
     def message(python):
         return run("Rscript", "-e", code, cwd=tmp_path, R_LIBS=str(r_library), RETICULATE_PYTHON=str(python))

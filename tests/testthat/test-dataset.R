@@ -66,6 +66,9 @@ test_that("a fit to a dataset survives saveRDS and a model file", {
 })
 
 test_that("any fit predicts lazily, into memory or into files", {
+  line <- dg_lm(y ~ x, rows)
+  errors <- dg_collect(predict(line, data, se.fit = TRUE))[, "se"]
+  expect_equal(unname(errors), unname(predict(line, rows, se.fit = TRUE)$se.fit))
   fit <- dg_tree(factor(kind) ~ x + z + g, rows, xval = 0)
   lazy <- predict(fit, data)
   expect_output(print(lazy), "lazy result of predict")
@@ -96,6 +99,7 @@ test_that("what a dataset cannot do is refused by name", {
   refused <- function(code, message) expect_error(code, message, class = "diglot_error")
   fit <- dg_lm(y ~ x, data)
   refused(dg_dataset(file.path(folder, "absent")), "There is no file or folder")
+  refused(dg_split(data), "dg_collect")
   refused(dg_svm(y ~ x, data), "`svm` needs all its rows in memory.*`lm`")
   refused(dg_lm(y ~ splines::ns(x, 3), data), "ns")
   refused(dg_lm(y ~ x, data, subset = x > 0), "`subset`")

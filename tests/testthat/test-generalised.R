@@ -28,7 +28,7 @@ test_that("R's generics give glm's answers", {
   )
   generics <- list(
     coef, vcov, fitted, predict, residuals, rstandard, rstudent, hatvalues, cooks.distance, deviance, df.residual,
-    nobs, AIC, BIC, sigma, function(fit) coef(summary(fit)), function(fit) as.matrix(anova(fit)),
+    nobs, AIC, BIC, sigma, function(fit) coef(summary(fit)),
     function(fit) summary(fit)[c("dispersion", "null.deviance", "df.null", "aic")],
     function(fit) predict(fit, case[[3]][1:3, ], type = "resp", se.fit = TRUE)
   )
@@ -37,6 +37,8 @@ test_that("R's generics give glm's answers", {
     theirs <- converged_glm(case[[1]], case[[2]], case[[3]])
     # Standard errors are taken one step of at most 1e-7 of themselves before the optimum.
     for (generic in generics) expect_equal(generic(ours), generic(theirs), tolerance = 1e-6)
+    test <- if (case[[2]]$family == "Gamma") "F" else "Chisq" # R's default from version 4.4
+    expect_equal(as.matrix(anova(ours)), as.matrix(anova(theirs, test = test)), tolerance = 1e-6)
     # R interpolates its profile.
     expect_equal(confint(ours), suppressMessages(confint(theirs)), tolerance = 1e-3)
   }

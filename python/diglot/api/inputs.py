@@ -1,6 +1,6 @@
 """From what a Python user passes to the engine's `Data`."""
 
-import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -9,11 +9,14 @@ import numpy as np
 from ..formula.encode import encode_columns, encode_rows, encode_training
 from ..formula.frames import Frame, as_column, as_frame, is_frame
 from ..formula.readers import holds_integers, is_partitioned, refuse_partitioned
+from ..formula.syntax import names_in
+from ..formula.terms import expand_formula
 from ..messages import DiglotError, counted
 from ..models.base import Model
 from ..models.data import Data
 from ..models.training import check_inputs, prepare
 from ..numeric.arrays import Mask, Matrix, Vector
+from ..numeric.checksum import checksum
 from ..output.values import Labels
 from ..record.trained import Origin, Trained, matrix_schema
 
@@ -81,6 +84,19 @@ class Inputs:
         index = None if frame is None else frame.index
         return origin, Rows(data, frame is not None, index, dropped, self.na_action == "exclude")
 
+    def narrowed(self) -> "Inputs":
+        """Without the columns that the fit did not use, which its user would not expect to pass on."""
+        if not isinstance(self.first, str):
+            return self
+        table, names = self.second, as_frame(self.second).names
+        used = {name for node in expand_formula(self.first, names).variables for name in names_in(node)}
+        used |= {given for given in (self.weights, self.offset) if isinstance(given, str)}
+        if isinstance(table, Mapping):
+            return replace(self, second={name: table[name] for name in table if str(name) in used})
+        if hasattr(table, "iloc"):
+            return replace(self, second=table.loc[:, [name in used for name in names]])
+        return replace(self, second=table.select([name for name in names if name in used]))
+
     def kept(self) -> "Inputs":
         """For a fit to hold. A frame's shallow copy costs nothing, and outlives changes to the frame."""
         return replace(self, first=_shallow_copy(self.first), second=_shallow_copy(self.second))
@@ -132,7 +148,7 @@ def fingerprint(data: Data) -> int:
     """A checksum of the rows; of large data, of an even sample of them."""
     sample = data.take(slice(None, None, data.X.size // 250_000 + 1))
     parts = (sample.X, sample.y, sample.weights, sample.offset)
-    return sum(zlib.crc32(part.tobytes("A")) for part in parts if part is not None) + len(data)
+    return sum(checksum(part) for part in parts if part is not None) + len(data)
 
 
 def _frame_or_none(given: Any) -> Frame | None:

@@ -1,5 +1,6 @@
 """What a fit function returns. A family with methods of its own subclasses `Result`."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -29,7 +30,7 @@ class Training:
     """The user's own training data, not a copy, and a checksum by which to notice that it has changed."""
 
     inputs: Inputs
-    fingerprint: int
+    fingerprint: int | None  # None for data that came out of a pickle, and so is this fit's own
 
 
 class Result:
@@ -130,7 +131,7 @@ class Result:
             return None
         with collected_warnings():  # they were given at the fit
             rows = self._training.inputs.encode(self._trained.model)[1]
-        if fingerprint(rows.data) != self._training.fingerprint:
+        if self._training.fingerprint not in (None, fingerprint(rows.data)):
             raise DiglotError("The training data has been changed in place since the fit, so pass the data.")
         return rows
 
@@ -198,24 +199,25 @@ class Result:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the model file's bytes and built-in types, so that later releases can open it."""
-        kept = None if self._training is None or self._training.inputs.in_partitions else self._training
-        training = kept and (vars(kept.inputs), kept.fingerprint)
         if distributed.needs_partitions(self._trained):  # it lasts only as long as Dask's own pickles do
             return type(self), (self._trained, self._training)
-        return restore, (file.to_bytes(self._trained), file.user_functions(self._trained.model), training)
+        inputs = None
+        with suppress(DiglotError):  # data that has changed is no longer the training data
+            if self._training is not None and self._training_rows() is not None:
+                inputs = vars(self._training.inputs.narrowed())
+        return restore, (file.to_bytes(self._trained), file.user_functions(self._trained.model), inputs)
 
 
 def result_of(trained: Trained, training: Training | None = None) -> Result:
     """`trained` in the class that its model's fit function returns."""
     from importlib import import_module
 
-    getattr(import_module("..", __package__), trained.name)  # importing the function registers its class
+    if trained.name not in RESULT_CLASSES:  # importing the function registers its class
+        getattr(import_module("..", __package__), trained.name)
     return RESULT_CLASSES[trained.name](trained, training)
 
 
-def restore(
-    record: bytearray, functions: file.Functions, training: tuple[dict[str, Any], int] | None
-) -> Result:
+def restore(record: bytearray, functions: file.Functions, inputs: dict[str, Any] | None) -> Result:
     """Pickles name this function, so it stays where it is."""
-    kept = training and Training(Inputs(**training[0]), training[1])
+    kept = None if inputs is None else Training(Inputs(**inputs), None)
     return result_of(file.from_bytes(bytearray(record), functions), kept)

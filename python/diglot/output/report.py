@@ -95,7 +95,8 @@ def _cells(column: Any, digits: int) -> list[str]:
 def quantile_grid(title: str, quantiles: Vector) -> Grid:
     """The five-number summary of residuals, rounded on the scale of the largest."""
     largest = np.abs(quantiles).max()
-    rounded = np.round(quantiles, max(round(5 - math.log10(largest)), 0)) if 1e-300 < largest < math.inf else quantiles
+    decimals = max(round(5 - math.log10(largest)), 0) if 1e-300 < largest < math.inf else 0
+    rounded = np.round(quantiles, decimals)
     return grid(title, Named(rounded, ("Min", "1Q", "Median", "3Q", "Max")))
 
 

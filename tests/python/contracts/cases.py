@@ -1,4 +1,4 @@
-"""A case for each task of each model in the table of models, so that a new model is tested by being listed."""
+"""A case for each task of each model in the table of models, which is tested by being listed there."""
 
 from dataclasses import dataclass
 

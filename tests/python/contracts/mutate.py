@@ -11,9 +11,9 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from contracts.cases import CASES, frame
 
 import diglot as dg
+from contracts.cases import CASES, frame
 from diglot.record.file import ALIGNMENT, DIGEST_SIZE, FORMAT, MAGIC, PREAMBLE
 
 STRANGERS = [

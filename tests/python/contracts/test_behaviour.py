@@ -7,11 +7,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from contracts.cases import LEVELS, each, frame, lenient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import diglot as dg
+from contracts.cases import LEVELS, each, frame, lenient
 
 pytestmark = lenient
 DATA, NEW = frame(), frame(12, seed=1)

@@ -4,9 +4,9 @@ import inspect
 
 import numpy as np
 import pytest
-from contracts.cases import CASES, each, frame, lenient
 
 import diglot as dg
+from contracts.cases import CASES, each, frame, lenient
 from diglot.models.table import MODELS
 
 pytestmark = [lenient, pytest.mark.xdist_group("two languages")]
@@ -77,7 +77,7 @@ def test_a_fit_from_r_predicts_the_same_in_python(case, from_r, folder):
 
 @each()
 def test_one_call_and_one_seed_give_one_model_in_both(case, from_r):
-    # Each language computes poly() itself, so the columns differ in their last bits, which iteration magnifies.
+    # Each language computes poly() itself. Its last bits differ, and iteration magnifies that.
     same(from_r[case.id]["fitted_in_r"], case.numbers(case.fit(), NEW), tolerance=1e-8)
 
 

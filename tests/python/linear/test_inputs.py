@@ -1,5 +1,6 @@
 """What users pass to a fit function, good and bad."""
 
+import pickle
 import subprocess
 import sys
 
@@ -86,6 +87,26 @@ def test_changing_the_data_afterwards_never_changes_the_residuals_silently():
     with pytest.raises(dg.DiglotError, match="changed in place"):
         from_array.residuals()
     assert np.array_equal(from_array.residuals(data=(X, y)), dg.lm(X, y).residuals())
+
+
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_pickle_holds_only_the_columns_that_were_used(make):
+    data = make(COLUMNS | {"w": [1, 2] * 4, "name": ["a secret"] * 8})
+    fit = dg.lm("y ~ log(x) + g", data, weights="w")
+
+    content = pickle.dumps(fit)
+
+    assert b"secret" not in content
+    assert pickle.loads(content).cooks_distance().equals(fit.cooks_distance())
+
+
+def test_a_pickle_leaves_out_data_that_has_changed():
+    array = X.copy()
+    fit = dg.lm(array, y)
+    array[0, 0] = 99
+
+    with pytest.raises(dg.DiglotError, match="pass the data"):
+        pickle.loads(pickle.dumps(fit)).residuals()
 
 
 def test_changing_a_result_leaves_the_fit_alone():
