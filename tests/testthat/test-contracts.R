@@ -5,7 +5,8 @@ light <- list(forest = list(n_trees = 8), boost = list(n_trees = 8), mlp = list(
 
 fit_case <- function(kind, data = flowers, response = NULL) {
   numeric <- kind == "glm" || !"classification" %in% engine_function("models.table.model_tasks")[[kind]]
-  formula <- reformulate(c("Sepal.Length", "log(Sepal.Width)"), response %||% if (numeric) "Petal.Length" else "Species")
+  if (is.null(response)) response <- if (numeric) "Petal.Length" else "Species"
+  formula <- reformulate(c("Sepal.Length", "log(Sepal.Width)"), response)
   fitter <- getExportedValue("diglot", paste0("dg_", kind))
   suppressWarnings(do.call(fitter, c(list(formula, data), light[[kind]])), classes = "diglot_warning")
 }
