@@ -76,7 +76,8 @@ def dataset(path: str | os.PathLike[str]) -> Dataset:
         import pyarrow.dataset as ds
         from dask.utils import natural_sort_key
     except ImportError as error:
-        raise DiglotError(f'This needs {error.name}. Run: pip install "diglot[dask]"') from None
+        command = 'pip install "dask[array,dataframe,distributed]"'
+        raise DiglotError(f"This needs {error.name}. Run: {command}") from None
 
     where = Path(path).expanduser().absolute()
     if not where.exists():

@@ -28,7 +28,7 @@ R_INTEGER_LIMIT = 2**31  # in size, since the most negative integer is R's NA
 def interface() -> Any:
     """rpy2.rinterface, with R started."""
     if find_spec("rpy2") is None:
-        raise DiglotError('This needs R and rpy2. Install R, and then run: pip install "diglot[r]"')
+        raise DiglotError("This needs R and rpy2. Install R, and then run: pip install rpy2")
     try:
         from rpy2 import rinterface
 

@@ -1,4 +1,4 @@
-"""A scikit-learn estimator for each model and task. Needs scikit-learn: `pip install "diglot[sklearn]"`.
+"""A scikit-learn estimator for each model and task. Needs scikit-learn: `pip install scikit-learn`.
 
 The parameters are the model's own options. A fitted estimator holds the diglot fit as `fit_`.
 """

@@ -103,7 +103,7 @@ def test_python_exits_after_the_r_package_has_run_inside_it(r):
 
 
 def test_a_missing_rpy2_or_r_is_named_with_its_fix(r, tmp_path):
-    assert 'pip install "diglot[r]"' in fresh_python("import sys; sys.modules['rpy2'] = None; dg.parity(fit)")
+    assert "pip install rpy2" in fresh_python("import sys; sys.modules['rpy2'] = None; dg.parity(fit)")
     assert "R_HOME" in fresh_python("dg.parity(fit)", R_HOME=str(tmp_path))
 
 
