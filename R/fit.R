@@ -9,7 +9,7 @@ fit_model <- function(kind, call, arguments, options = list()) {
   if (!"formula" %in% given) fail("Give a formula and then a data frame, or the predictors and then the response.")
   options <- c(options, mget(given[!given %in% c(data_arguments, names(options))], arguments))
   traits <- model_traits(kind)
-  na_action <- missing_value_rule(if ("na.action" %in% given) arguments$na.action, traits)
+  delayedAssign("na_action", missing_value_rule(if ("na.action" %in% given) arguments$na.action, traits))
   first <- arguments$formula
   if (is.character(first) && length(first) == 1L) first <- stats::as.formula(first, parent.frame(2L))
   second <- if ("data" %in% given) arguments$data

@@ -15,7 +15,8 @@ training_frame <- function(formula, data, extras, na_action, traits) {
     kept
   }
   call <- c(quote(stats::model.frame.default), quote(formula), quote(data), extras)
-  frame <- eval(as.call(c(call, na.action = when_needed, drop.unused.levels = traits$encoding != "codes")))
+  frame <- eval(as.call(c(call, na.action = when_needed)))
+  if (traits$encoding != "codes") frame <- without_unused_levels(frame)
   terms <- freeze_terms(attr(frame, "terms"), data)
   if (any(rownames(attr(terms, "factors"))[1L] == attr(terms, "term.labels"))) {
     caution("The response `", names(frame)[1L], "` is also on the right of `~`, and was dropped from there.")
@@ -24,6 +25,19 @@ training_frame <- function(formula, data, extras, na_action, traits) {
   }
   environment(terms) <- needed_environment(terms, extras, names(data))
   attr(frame, "terms") <- terms
+  frame
+}
+
+# model.frame can do this, but it searches every row of every factor for distinct values.
+without_unused_levels <- function(frame) {
+  for (i in which(vapply(unclass(frame), is.factor, NA))) {
+    x <- .subset2(frame, i)
+    if (all(tabulate(x, nlevels(x)) > 0L)) next
+    if (!is.null(attr(x, "contrasts"))) {
+      caution("`", names(frame)[i], "` has levels that no row uses, so its own contrasts were dropped.")
+    }
+    frame[[i]] <- x[, drop = TRUE]
+  }
   frame
 }
 

@@ -9,6 +9,7 @@ calls <- alist(
   lm(mpg ~ wt + offset(qsec / 9), mtcars, offset = hp / 50),
   lm(mpg ~ wt + I(2 * wt) + hp, mtcars),
   lm(mpg ~ 1, mtcars),
+  lm(breaks ~ wool + tension, warpbreaks, subset = tension != "M"),
   lm(log(Ozone) ~ Solar.R + poly(Temp, 2) + I(Wind > 9), airquality),
   lm(Ozone ~ Solar.R + month.name[Month], airquality, na.action = na.exclude),
   lm(ncases ~ agegp + alcgp, esoph)

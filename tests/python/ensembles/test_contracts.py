@@ -143,7 +143,7 @@ def test_unusable_data_is_refused(model, monkeypatch):
     x = np.arange(1200.0)[:, None]
     for X, y, message in [
         (x, ["a"] * 1200, "only one class"),
-        (x, x[:, 0].astype(str), "1,200 classes"),
+        (x, [f"class {i}" for i in range(1200)], "1,200 classes"),
         (x, x[:, 0] * 1e200, "Rescale"),
         (x + np.inf, x[:, 0], "infinite"),
     ]:
