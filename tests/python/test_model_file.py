@@ -1,12 +1,13 @@
 """Writing and reading the model file. test_contracts.py does the round trip for every model."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import diglot as dg
-from diglot.record import file
+from diglot.record import file, plain
 
 DATA = {"y": [1.5, 3.25, 2.125, 5.75, 4.375, 7.625], "x": [1, 2, 3, 4, 5, 7], "w": [1, 2, 1, 2, 1, 3]}
 
@@ -35,6 +36,18 @@ def test_a_damaged_file_is_named_with_its_fault(path, damage, message):
 
     with pytest.raises(dg.DiglotError, match=f"fit.diglot`.*{message}"):
         dg.load(path)
+
+
+def test_a_whole_number_in_a_field_of_floats_is_read_as_a_float():
+    assert repr(plain.from_plain(2**70, float, plain.Parts([], {}))) == repr(2.0**70)
+
+
+def test_a_singular_covariance_is_refused(tmp_path):
+    trained = dg.qda(np.sin(np.arange(12)), list("ab") * 6)._trained
+    file.save(replace(trained, fit=replace(trained.fit, whitenings=np.zeros((2, 1, 1)))), tmp_path / "fit")
+
+    with pytest.raises(dg.DiglotError, match="no covariance matrix"):
+        dg.load(tmp_path / "fit")
 
 
 def test_a_huge_file_is_refused_without_being_read(path):

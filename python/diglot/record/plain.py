@@ -101,10 +101,12 @@ def _reader(hint: Any) -> Reader:
             return parts.functions[plain["name"]]
         if origin is float and _tag(plain) == "float":
             return float(plain["value"])
+        if origin is float and type(plain) is int:
+            return float(plain)
         if origin is Literal:
             _expect(plain in arguments)
         else:
-            _expect(type(plain) is origin or (origin is float and type(plain) is int))
+            _expect(type(plain) is origin)
         return plain
 
     return read

@@ -142,6 +142,8 @@ class QuadraticDiscriminantFit(DiscriminantFit):
         self.require_shapes(used=(rank,), whitenings=(len(self.classes), rank, rank))
         if self.used.dtype.kind != "i" or ((self.used < 0) | (self.used >= len(self.schema.columns))).any():
             raise DiglotError("This fit is damaged: `used` names columns that it does not have.")
+        if not self.whitenings.diagonal(0, 1, 2).all():
+            raise DiglotError("This fit is damaged: a class has no covariance matrix.")
 
     @cached_property
     def _half_log_determinants(self) -> Vector:
@@ -177,7 +179,7 @@ class QuadraticDiscriminantFit(DiscriminantFit):
     @cached_property
     def _covariances(self) -> Array:
         """(K, p, p), with NaN for the columns that are not used."""
-        p, factors = len(self.schema.columns), np.linalg.inv(self.whitenings)
+        p, factors = len(self.schema.columns), np.linalg.inv(np.triu(self.whitenings))
         covariances = np.full((len(self.classes), p, p), np.nan)
         covariances[:, self.used[:, None], self.used] = factors.swapaxes(1, 2) @ factors
         return covariances

@@ -45,7 +45,7 @@ class GeneralisedFit(Coefficients, LikelihoodFit):
 
     def validate(self) -> None:
         self.estimates.validate(self.schema)
-        if self.nobs < max(self.rank, 1) or self.distribution.link == 0:
+        if self.nobs < max(self.rank, 1) or self.distribution.link == 0 or self.pearson < 0:
             raise DiglotError("Its statistics do not match its coefficients.")
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...messages import DiglotError, warn
 from ...numeric.arrays import Matrix, Vector
+from ...numeric.optimisers import METHOD_NAMES
 from ...output.figure import Figure
 from ...output.numbers import format_number
 from ...output.report import Report
@@ -28,6 +29,10 @@ class Descent:
     solver: str
     history: Vector  # the cost at the start and after each step or epoch
     converged: bool
+
+    def __post_init__(self) -> None:
+        if self.solver not in METHOD_NAMES:
+            raise DiglotError(f"There is no solver `{self.solver}`.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +57,8 @@ class LinearFit(Coefficients, Criteria, Fit):
         quantiles = (5,) if self.residual_quantiles is None else self.residual_quantiles.shape
         if self.effects.shape != (self.rank,) or quantiles != (5,) or self.nobs < max(self.rank, 1):
             raise DiglotError("Its statistics do not match its coefficients.")
+        if self.deviance < 0:
+            raise DiglotError("Its sum of squares is negative.")
 
     @property
     def dispersion(self) -> float:
