@@ -21,7 +21,7 @@ fold_encoder <- function(frame, table, traits) {
   traits$skips_unseen_levels <- TRUE
   encode <- function(training, held_out) {
     own <- fold_frame(frame, table, training, stats::formula(attr(frame, "terms")))
-    if (traits$encoding != "codes") own[] <- lapply(own, without_unused_levels)
+    if (traits$encoding != "codes") own <- without_unused_levels(own)
     terms <- attr(own, "terms")
     other <- fold_frame(frame, table, held_out, terms)
     xlevels <- training_levels(own, terms, traits)
@@ -42,10 +42,6 @@ fold_frame <- function(frame, table, rows, formula) {
   if (!inherits(formula, "terms")) attr(part, "terms") <- freeze_terms(attr(part, "terms"), table)
   for (name in intersect(c("(weights)", "(offset)"), names(frame))) part[[name]] <- frame[[name]][rows]
   part
-}
-
-without_unused_levels <- function(x) {
-  if (is.factor(x) && !all(tabulate(x, nlevels(x)))) droplevels(x) else x
 }
 
 # The rows of the user's data that a model frame was made from, with any variables from outside it added.
