@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from ...messages import DiglotError, warn
+from ...messages import DiglotError
 from ...numeric.arrays import Matrix, Vector
 from ...numeric.optimisers import METHOD_NAMES
 from ...output.figure import Figure
@@ -18,7 +18,7 @@ from ..base import Fit, PredictionType
 from ..data import Data
 from ..options import require_range
 from . import tables
-from .predictor import Estimates
+from .predictor import Estimates, noise_variances
 from .statistics import Coefficients, Criteria
 
 Plot = Literal["residuals", "qq", "scale", "leverage", "cost"]
@@ -126,23 +126,12 @@ class LinearFit(Coefficients, Criteria, Fit):
         variance = self.dispersion * self.per_row(data, self.estimates.unscaled_variance)
         columns = {"fit": fit}
         if interval != "none":
-            noise = self._noise(data, weights) if interval == "prediction" else 0
-            margin = self._critical_t(level) * np.sqrt(variance + noise)
+            noise = noise_variances(data, weights, bool(self.log_weights)) if interval == "prediction" else 0
+            margin = self._critical_t(level) * np.sqrt(variance + self.dispersion * noise)
             columns |= {"lwr": fit - margin, "upr": fit + margin}
         if se_fit:
             columns["se"] = np.sqrt(variance)
         return PerRow(Named(np.column_stack(list(columns.values())), columns=list(columns)))
-
-    def _noise(self, data: Data, weights: Vector | None) -> Vector | float:
-        weights = data.weights if weights is None else weights
-        if weights is None:
-            if self.log_weights:
-                warn("The fit is weighted, but the intervals assume a weight of 1. Pass the rows' `weights`.")
-            return self.dispersion
-        if weights.shape not in ((1,), (len(data),)) or (weights < 0).any():
-            raise DiglotError(f"`weights` needs one value, zero or more, for each of the {len(data):,} rows.")
-        with np.errstate(divide="ignore"):
-            return self.dispersion / weights
 
     def residuals(
         self,

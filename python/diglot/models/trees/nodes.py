@@ -113,33 +113,6 @@ class Nodes:
         return len(self.child)
 
     @staticmethod
-    def of_tree(
-        column: Indices,
-        threshold: Vector,
-        child: Indices,
-        missing: Indices,
-        value: Matrix,
-        route_counts: Indices | None = None,
-        routes: Indices | None = None,
-    ) -> "Nodes":
-        """One tree without surrogates, rooted at 0, from arrays with an entry for each node. All are copied.
-
-        A leaf has column -1. A node that splits a factor has its number of levels in `route_counts`,
-        where the others have 0; `routes` holds the branches of those levels, node after node.
-        """
-        inner = column >= 0
-        count = int(inner.sum())
-        splits = Splits(
-            column[inner].astype(np.int32),
-            threshold[inner],
-            np.zeros(count, np.bool_),
-            starts_of(np.zeros(count, np.int32) if route_counts is None else route_counts[inner]),
-            np.array([] if routes is None else routes, np.int16),
-        )
-        root, table = np.zeros(1, np.int32), np.array(value, np.float64).reshape(len(column), -1)
-        return Nodes(root, child.astype(np.int32), missing.astype(np.int16), table, starts_of(inner), splits)
-
-    @staticmethod
     def join(parts: "Sequence[Nodes]") -> "Nodes":
         """The trees of all the parts, in order."""
         shifted = list(zip(parts, starts_of(np.array([len(part) for part in parts])), strict=False))
