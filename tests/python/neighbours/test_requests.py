@@ -169,7 +169,7 @@ def test_a_function_must_return_a_distance(answer):
         (lambda: dg.knn(X[:1], [1.0]).leave_one_out(), "at least two rows"),
         (lambda: dg.knn(X, LABELS).leave_one_out(data=(X + 1, LABELS)), "exactly the rows that were fitted"),
         (lambda: dg.knn(X, X[:, 0]).leave_one_out("prob"), "fitted as a number"),
-        (lambda: dg.knn(X, LABELS, metric="minkowski", p=30).predict(X * 1e20), "distances overflow"),
+        (lambda: dg.knn(X, LABELS, metric="minkowski", p=30).predict(X * 1e120), "distances overflow"),
     ],
 )
 def test_a_bad_request_is_refused_by_name(ask, message):

@@ -10,7 +10,9 @@ from neighbours.oracle import KINDS, all_distances, assert_exact, awkward_rows, 
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("n", "p", "index"), [(300, 6, "Scan"), (9000, 3, "Tree"), (4000, 40, "Cells")])
+@pytest.mark.parametrize(
+    ("n", "p", "index"), [(300, 6, "Scan"), (9000, 3, "Tree"), (4000, 40, "Cells"), (200, 150, "Screen")]
+)
 def test_every_index_is_exact(kind, n, p, index):
     rows = awkward_rows(kind, n + 100, p)
     queries = np.vstack([rows[n:], rows[:20], rows.mean(axis=0), np.zeros(p), 1e6 * rows[:3]])
@@ -34,18 +36,20 @@ def test_other_powers_are_exact(power, p, index):
 
 
 @pytest.mark.parametrize("options", [{}, {"weighting": "distance"}, {"use_all": False}], ids=str)
-@pytest.mark.parametrize(("p", "index"), [(3, "Tree"), (24, "Cells")])
-def test_first_queries_need_no_index_and_get_the_same_bits(p, index, options, monkeypatch):
+@pytest.mark.parametrize(
+    ("n", "p", "index"), [(3000, 3, "tree.Tree"), (3000, 24, "cells.Cells"), (700, 130, "search.Screen")]
+)
+def test_first_queries_need_no_index_and_get_the_same_bits(n, p, index, options, monkeypatch):
     random = np.random.default_rng(p)
-    rows = random.integers(40 // p + 1, size=(3010, p)) / 10  # ties, some of which rounding breaks
-    fit = dg.knn(rows[10:], random.normal(size=3000), k=9, **options)
+    rows = random.integers(max(40 // p + 1, 2), size=(n + 10, p)) / 10  # ties, some of which rounding breaks
+    fit = dg.knn(rows[10:], random.normal(size=n), k=9, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(f"diglot.models.neighbours.{index.lower()}.{index}", None)
+        patch.setattr(f"diglot.models.neighbours.{index}", None)
         scanned = fit.predict(rows[:10])
 
     np.testing.assert_array_equal(fit.predict(rows[:10]), scanned)
-    assert index_name(fit) == index
+    assert index.endswith(index_name(fit))
 
 
 def test_more_columns_than_sampled_rows():

@@ -21,6 +21,7 @@ _SAMPLE = 4096
 _PROBES = 48
 _BLOCK = 1024
 _MEASURING_COST = 30  # of one point in float64, against screening it on all its columns
+_FETCHING_COLUMNS = 60  # finding the point in memory costs as much as measuring this many more
 
 
 class Cells(Index):
@@ -127,7 +128,7 @@ def _leading_axes(sample: Matrix, rows: int) -> Array | None:
     costs = {p: float(p)}  # by rank: screening each point, and measuring those that pass
     for rank in reversed(ranks):
         passing = (_probe_distances(projected[:, :rank]) < nearest).mean() - 1 / len(sample)
-        costs[rank] = rank + _MEASURING_COST * p * passing
+        costs[rank] = rank + _MEASURING_COST * (p + _FETCHING_COLUMNS) * passing
         if costs[rank] > p:
             break
     best = min(costs, key=costs.__getitem__)

@@ -153,9 +153,9 @@ class NeighboursFit(Fit):
         for k in ks:
             require_k("k", k, len(self.y) - leave_out, "other row" if leave_out else "training row")
         queries = self._own_queries(data) if leave_out else self.space.place(data.X)
-        increasing, positions = np.unique(ks, return_inverse=True)
-        predictions = self._predictions(queries, increasing, probabilities, leave_out)
-        return predictions if np.array_equal(increasing, ks) else predictions[:, positions]
+        increasing = sorted(set(ks))
+        predictions = self._predictions(queries, np.array(increasing), probabilities, leave_out)
+        return predictions if increasing == list(ks) else predictions[:, np.searchsorted(increasing, ks)]
 
     def neighbours(self, data: Data, k: int | None = None) -> dict[str, Any]:
         """Each row's k nearest training rows, nearest first and then earliest first, and their distances."""
@@ -171,7 +171,8 @@ class NeighboursFit(Fit):
             rows[found.queries] = nearest if self.numbers is None else self.numbers[nearest]
 
         search.visit(queries, k, 1.0, note)
-        return {"rows": Positions(rows), "distances": distances}
+        with np.errstate(over="ignore"):
+            return {"rows": Positions(rows), "distances": distances * self.space.unit}
 
     def leave_one_out(self, data: Data, type: Literal["response", "class", "prob"] | None = None) -> PerRow:
         """Each training row's prediction from all the others, as class::knn.cv gives."""

@@ -39,10 +39,12 @@ class Groups:
 def repeats_matter(points: Matrix, labels: Indices) -> bool:
     """Judged from a sample. Repeats too rare to show in one are cheaper to meet as ties than to gather."""
     size = 16 * isqrt(len(points))
-    if 2 * size > len(points):
-        return True
+    if 2 * size > len(points):  # of many columns, a few may show that no two rows are equal
+        few = points[:, :: points.shape[1] // 8].sum(axis=1) if points.shape[1] >= 64 else None
+        return few is None or len(set(few.tolist())) < len(points)
     rows = np.random.default_rng(0).choice(len(points), size, replace=False)
-    return len(np.flatnonzero(first_copies(points[rows], labels[rows]) != np.arange(size))) > 3
+    firsts = first_copies(points.take(rows, axis=0), labels[rows])
+    return bool(np.count_nonzero(firsts != np.arange(size)) > 3)
 
 
 def first_copies(points: Matrix, labels: Indices) -> Indices:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...messages import DiglotError
-from ...numeric.arrays import Indices, Matrix
-from .lanes import LANES
-from .nearest import SORTED_WIDTH, pick_given, scan_tiles
+from ...numeric.arrays import Array, Indices, Matrix, Vector
+from ...numeric.threads import serial_blas, spans
+from .lanes import LANES, SUMMED_POWERS
+from .nearest import SORTED_WIDTH, pack_tiles, pick_bounded, pick_given, scan_tiles
 
 
 class Index(ABC):
@@ -43,22 +44,65 @@ class Index(ABC):
 
 
 def gaps_per_batch(power: float) -> int:
-    return 10**9 if power in (0, 1, 2, np.inf) else 10**7  # any other power is a call to pow
+    return 10**9 if power in SUMMED_POWERS else 10**7  # any other power is a call to pow
+
+
+def _tiles(points: Matrix) -> Vector:
+    tiles = np.empty(points.size + LANES)
+    tiles[points.size :] = 0
+    pack_tiles(points, tiles)
+    return tiles
 
 
 class Scan(Index):
-    def __init__(self, points: Matrix, power: float) -> None:
-        (n, p), whole = points.shape, len(points) // LANES * LANES
-        self.order, self.power, self.tiles = np.arange(n), power, np.zeros(n * p + LANES)
-        self.tiles[: whole * p].reshape(-1, p, LANES)[:] = points[:whole].reshape(-1, LANES, p).swapaxes(1, 2)
-        self.tiles[whole * p : n * p] = points[whole:].T.ravel()
-        self.spare = min(1 + n * p // 10_000, 64)
+    """Unless it is to `keep` them, it makes its tiles a few at a time, which is quicker for one use."""
+
+    def __init__(self, points: Matrix, power: float, keep: bool) -> None:
+        self.order, self.power, self.points = np.arange(len(points)), power, points
+        self.tiles = _tiles(points) if keep else None
+        self.spare = min(1 + points.size // 10_000, 64)
 
     def batch(self, width: int) -> int:
-        return min(gaps_per_batch(self.power) // self.tiles.size, 512)
+        return min(gaps_per_batch(self.power) // self.points.size, 512)
 
     def fill(self, queries: Matrix, best: Matrix, found: Indices) -> None:
-        scan_tiles(self.tiles, len(self.order), self.power, queries, best, found)
+        n, p = self.points.shape
+        for part in spans(n, LANES * (1 + 2048 // p) if self.tiles is None else n):
+            tiles = _tiles(self.points[part]) if self.tiles is None else self.tiles
+            scan_tiles(tiles, part.start, part.stop, self.power, queries, best, found)
+
+
+class Screen(Index):
+    """For Euclidean distance among few points of many columns. One float32 product bounds every measure.
+
+    |u - v|² is |u|² + |v|² - 2u·v, and the squares are lowered by the most that rounding could add.
+    """
+
+    spare = 2  # in many columns distances are alike, and near-ties are common
+
+    def __init__(self, points: Matrix) -> None:
+        self.order, self.points, self.origin = np.arange(len(points)), points, points[:16].mean(axis=0)
+        self.sketches, self.squares = self._sketched(points)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _sketched(self, rows: Matrix) -> tuple[Array, Vector]:
+        sketches = np.subtract(rows, self.origin, out=np.empty(rows.shape, np.float32))
+        squares = np.vecdot(sketches, sketches).astype(np.float64)
+        rounding = 4 * (rows.shape[1] + 8) * float(np.finfo(np.float32).eps)
+        return sketches, np.where(squares < 1e30, squares * (1 - rounding) - 1e-30, np.nan)
+
+    def batch(self, width: int) -> int:
+        return min(10**9 // self.points.size, 96)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def fill(self, queries: Matrix, best: Matrix, found: Indices) -> None:
+        sketches, squares = self._sketched(queries)
+        with serial_blas:
+            bounds = self.squares - 2 * (sketches @ self.sketches.T)
+        bounds += squares[:, None]
+        np.fmax(bounds, 0, out=bounds)  # NaN, from a row too long for float32, rules nothing out
+        pick_given(bounds, best.copy(), found)
+        pick_bounded(self.points, queries, bounds, best, found)
 
 
 class Precomputed(Index):

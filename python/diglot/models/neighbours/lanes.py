@@ -4,6 +4,7 @@ LLVM does not by itself keep a short loop's sums in registers, or turn compariso
 are written on its vector types. It splits them to suit whichever processor it compiles for.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ LANES = 32  # an array that is read by lanes ends with as many spare cells
 _KEYS, _LONGS = ir.VectorType(ir.IntType(32), LANES), ir.VectorType(ir.IntType(64), LANES)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _NUMBERS = list(range(LANES))
+SUMMED_POWERS = (2.0, 1.0, np.inf, 0.0)  # under any other, a measure is the distance itself
+_SAFE_GAP = 2.0**30  # it, and its inverse, can be raised to any allowed power
 
 
 def _arguments(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
@@ -55,30 +58,55 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-def _add_gap(builder: Any, total: Any, gap: Any, power: Any, case: float | None) -> Any:
-    """`case` is the value of `power` that this code is for, or None for any other."""
-    if case == 2:
+def _add_gap(builder: Any, total: Any, gap: Any, power: float) -> Any:
+    if power == 2:
         return builder.fadd(total, builder.fmul(gap, gap))
-    if case == 0:
+    if power == 0:
         return builder.fadd(total, builder.uitofp(builder.fcmp_ordered("!=", gap, _DOUBLES(None)), _DOUBLES))
     size = _call(builder, "fabs", _DOUBLES, gap)
-    if case == np.inf:
-        return _larger(builder, size, total)
-    term = size if case == 1 else _call(builder, "pow", _DOUBLES, size, _spread(builder, power))
-    return builder.fadd(total, term)
+    return _larger(builder, size, total) if power == np.inf else builder.fadd(total, size)
 
 
-def _sum_gaps(builder: Any, gap_in: Any, columns: Any, power: Any) -> Any:
+def _fold(builder: Any, gap_in: Any, columns: Any, add: Any) -> Any:
+    total = cgutils.alloca_once_value(builder, _DOUBLES(None))
+    with cgutils.for_range(builder, columns) as loop:
+        builder.store(add(builder, builder.load(total), gap_in(loop.index)), total)
+    return builder.load(total)
+
+
+def _norm(builder: Any, gap_in: Any, columns: Any, power: Any) -> Any:
+    """The root of the sum of powers. Gaps whose powers could leave float64 are divided by the largest."""
+
+    def within(low: float, high: float) -> Any:
+        above = builder.fcmp_ordered(">", largest, _DOUBLES([low] * LANES))
+        return builder.and_(above, builder.fcmp_ordered("<", largest, _DOUBLES([high] * LANES)))
+
+    def raised(values: Any, exponent: Any) -> Any:
+        return _call(builder, "pow", _DOUBLES, values, _spread(builder, exponent))
+
+    def add_power(builder: Any, total: Any, gap: Any) -> Any:
+        return builder.fadd(total, raised(builder.fdiv(_call(builder, "fabs", _DOUBLES, gap), scale), power))
+
+    largest = _fold(builder, gap_in, columns, partial(_add_gap, power=np.inf))
+    extreme = builder.or_(within(0.0, 1 / _SAFE_GAP), within(_SAFE_GAP, np.inf))
+    scale = builder.select(extreme, largest, _DOUBLES([1.0] * LANES))  # 1 keeps whole numbers' ties exact
+    total = _fold(builder, gap_in, columns, add_power)
+    return builder.fmul(scale, raised(total, builder.fdiv(power.type(1), power)))
+
+
+def _measures(builder: Any, gap_in: Any, columns: Any, power: Any, boxes: bool) -> Any:
     """A loop over the columns for each common power, so that none tests it inside."""
-    total, done = cgutils.alloca_once_value(builder, _DOUBLES(None)), builder.append_basic_block()
-    for case in (2.0, 1.0, np.inf, 0.0, None):
-        with builder.if_then(builder.fcmp_ordered("==", power, power if case is None else power.type(case))):
-            with cgutils.for_range(builder, columns) as loop:
-                builder.store(_add_gap(builder, builder.load(total), gap_in(loop.index), power, case), total)
+    result, done = cgutils.alloca_once(builder, _DOUBLES), builder.append_basic_block()
+    for case in SUMMED_POWERS:
+        with builder.if_then(builder.fcmp_ordered("==", power, power.type(case))):
+            builder.store(_fold(builder, gap_in, columns, partial(_add_gap, power=case)), result)
             builder.branch(done)
+    norm = _norm(builder, gap_in, columns, power)
+    # A box may be scaled otherwise than a point inside it, and rounding must not put it the farther.
+    builder.store(builder.fmul(norm, _DOUBLES([1 - 1e-9] * LANES)) if boxes else norm, result)
     builder.branch(done)
     builder.position_at_end(done)
-    return builder.load(total)
+    return builder.load(result)
 
 
 def _measurer(boxes: bool) -> Any:
@@ -105,7 +133,7 @@ def _measurer(boxes: bool) -> Any:
             outside = _larger(builder, builder.fsub(low, own), builder.fsub(own, high))
             return _larger(builder, outside, _DOUBLES(None))
 
-        sums = _sum_gaps(builder, gap_in, p, power)
+        sums = _measures(builder, gap_in, p, power, boxes)
         used = builder.icmp_signed("<", _LONGS(_NUMBERS), _spread(builder, count))
         measures = builder.select(used, sums, _DOUBLES([np.inf] * LANES))
         builder.store(measures, _address(builder, out, at), align=8)

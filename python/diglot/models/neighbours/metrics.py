@@ -1,5 +1,6 @@
 """Each metric as a change of coordinates, after which a distance is a root of a sum of powers of gaps."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -20,7 +21,8 @@ Metric = MetricName | Callable[..., Any]
 _POWERS = {"euclidean": 2.0, "cosine": 2.0, "mahalanobis": 2.0, "chebyshev": np.inf, "hamming": 0.0}
 _IN_DATA_UNITS = ("euclidean", "manhattan", "chebyshev", "minkowski")
 LARGEST = 1e100
-_BLOCK_CELLS = 1 << 18
+_PIECE_CELLS = 1 << 15  # placed and checked while in the core's own cache
+_SAMPLE_CELLS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,17 @@ class Space:
                 f"{counted(negative, 'negative value')}. Give distances, or choose another metric."
             )
         places = np.empty((len(X), X.shape[1] if self.mixing is None else self.mixing.shape[1]))
-        blocks = spans(len(X), max(_BLOCK_CELLS // X.shape[1], 1))
-        parallel(lambda rows: self._place_block(X[rows], places[rows]), blocks)
+        size = max(_PIECE_CELLS // X.shape[1], 1)
+
+        def fill(block: slice) -> None:
+            for rows in spans(block.stop - block.start, size):
+                self._place_piece(X[block][rows], places[block][rows])
+
+        parallel(fill, spans(len(X), 16 * size))
         return places
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _place_block(self, X: Matrix, out: Matrix) -> None:
+    def _place_piece(self, X: Matrix, out: Matrix) -> None:
         if self.centre is not None:
             X = X - self.centre
         if self.scale is not None:
@@ -79,11 +86,12 @@ class Space:
         )
 
     def distances(self, measures: Matrix, columns: int) -> Matrix:
+        """As multiples of `unit`, in which they neither overflow nor underflow."""
         if self.metric == "cosine":
             return measures / 2  # between unit vectors, |a - b|² = 2 (1 - cos)
         if self.metric == "hamming":
             return measures / columns
-        return (measures if self.power == np.inf else measures ** (1 / self.power)) * self.unit
+        return np.sqrt(measures) if self.power == 2 else measures
 
 
 def check_power(p: float | None) -> None:
@@ -110,9 +118,9 @@ def space_for(
     if standardize:
         shrunk, ranges = _in_ranges(X)
         spread = ranges * shrunk.std(axis=0, ddof=min(len(X) - 1, 1))
-        return replace(space, centre=X.mean(axis=0), scale=np.where(spread > 0, spread, 1.0))
+        return replace(space, centre=_means(X), scale=np.where(spread > 0, spread, 1.0))
     if metric == "mahalanobis":
-        return replace(space, centre=X.mean(axis=0), mixing=_whitening(data, covariance))
+        return replace(space, centre=_means(X), mixing=_whitening(data, covariance))
     return replace(space, unit=_unit(X)) if metric in _IN_DATA_UNITS else space
 
 
@@ -125,19 +133,33 @@ def require_square(X: Matrix) -> None:
         )
 
 
+def _means(X: Matrix) -> Vector:
+    with np.errstate(over="ignore", invalid="ignore"):
+        means = X.mean(axis=0)
+    return means if np.isfinite(means).all() else (X / len(X)).sum(axis=0)
+
+
 def _in_ranges(X: Matrix) -> tuple[Matrix, Vector]:
     """The columns moved to lie from 0 to 1, where their squares are safe, and what each was divided by."""
     low = X.min(axis=0)
-    ranges = X.max(axis=0) - low
+    with np.errstate(over="ignore"):
+        ranges = X.max(axis=0) - low
+    if np.isinf(ranges).any():
+        raise too_far()
     ranges[ranges == 0] = 1
     return (X - low) / ranges, ranges
 
 
 def _unit(X: Matrix) -> float:
-    sample = X[:: len(X) // 64 + 1] / 2
+    """Near the usual gap between rows, judged from a sample; near the largest value if that shows none."""
+    sample = X[:: len(X) // min(max(_SAMPLE_CELLS // X.shape[1], 8), 64) + 1] / 2
     gaps = np.sort(np.abs(sample[1:] - sample[:-1]).max(axis=1))
-    gaps = gaps[gaps > 1e-300]
-    return float(2.0 ** np.floor(np.log2(gaps[len(gaps) // 2]))) if len(gaps) else 1.0
+    gaps = gaps[gaps > 0]
+    usual = gaps[len(gaps) // 2] if len(gaps) else max(X.max(), -X.min()) or 1.0
+    least = np.abs(sample).max() / LARGEST**0.5  # leaves room for the rows outside the sample
+    if usual < least * 1e-150:  # which must not be at the cost of the usual gap's digits
+        raise too_far()
+    return math.ldexp(0.5, math.frexp(max(usual, least, 1e-307))[1])
 
 
 def _require_categories(data: Data) -> None:

@@ -2,6 +2,7 @@
 
 `best[i]` holds query i's smallest measures so far, the worst first, and `found[i]` their points. A
 measure is the sum over columns of |gap|^power: power 0 counts mismatches, and infinity takes the largest.
+Powers other than those, 1 and 2 soon leave the range of float64, so their measure is the root of that sum.
 """
 
 import numpy as np
@@ -52,13 +53,27 @@ def pick_given(distances: Matrix, best: Matrix, found: Indices) -> None:
 
 
 @kernel
-def scan_tiles(tiles: Vector, n: int, power: float, queries: Matrix, best: Matrix, found: Indices) -> None:
-    measures, p = np.empty(LANES), queries.shape[1]
+def pack_tiles(points: Matrix, tiles: Vector) -> None:
+    """Lay out each LANES points as `measure_points` reads them."""
+    n, p = points.shape
     for start in range(0, n, LANES):
+        count = np.uintp(min(n - start, LANES))
+        for first in range(0, p, 64):  # so that the writes stay in the nearest cache
+            for lane in range(count):
+                for j in range(np.uintp(first), np.uintp(min(first + 64, p))):
+                    tiles[np.uintp(start * p) + j * count + lane] = points[np.uintp(start) + lane, j]
+
+
+@kernel
+def scan_tiles(
+    tiles: Vector, first: int, stop: int, power: float, queries: Matrix, best: Matrix, found: Indices
+) -> None:
+    """`tiles` holds the points from `first` to `stop`."""
+    measures, p = np.empty(LANES), queries.shape[1]
+    for start in range(first, stop, LANES):
+        place, count = (start - first) * p, min(stop - start, LANES)
         for i in range(len(queries)):
-            if measure_points(
-                tiles, start * p, min(n - start, LANES), queries, i, power, best[i, 0], measures, 0
-            ):
+            if measure_points(tiles, place, count, queries, i, power, best[i, 0], measures, 0):
                 _offer_lanes(best, found, i, measures, start)
 
 
@@ -116,6 +131,33 @@ def _squared_distance(points: Matrix, point: int, queries: Matrix, i: int) -> fl
     for j in range(points.shape[1]):
         total += (points[point, j] - queries[i, j]) ** 2
     return total
+
+
+@kernel
+def pick_bounded(points: Matrix, queries: Matrix, bounds: Matrix, best: Matrix, found: Indices) -> None:
+    """`found` holds the points of least bound. Measure them, and then any other that `bounds` lets be nearer.
+
+    Each sum must go in order, so three go side by side.
+    """
+    last, measures = best.shape[1] - 1, np.empty(best.shape[1])
+    for i in range(len(queries)):
+        likely, query = found[i].copy(), queries[i]
+        for at in range(0, last + 1, 3):
+            a, b, c = points[likely[at]], points[likely[min(at + 1, last)]], points[likely[min(at + 2, last)]]
+            to_a = to_b = to_c = 0.0
+            for j in range(len(query)):
+                to_a += (a[j] - query[j]) ** 2
+                to_b += (b[j] - query[j]) ** 2
+                to_c += (c[j] - query[j]) ** 2
+            measures[at], measures[min(at + 1, last)], measures[min(at + 2, last)] = to_a, to_b, to_c
+        for at in range(last + 1):
+            bounds[i, likely[at]] = np.inf
+            _replace_worst(best, found, i, measures[at], likely[at])
+        for point in range(len(points)):
+            if bounds[i, point] < best[i, 0] and _may_be_within(best[i, 0], points, point, queries, i):
+                measure = _squared_distance(points, point, queries, i)
+                if measure < best[i, 0]:
+                    _replace_worst(best, found, i, measure, point)
 
 
 @kernel(forceinline=True)

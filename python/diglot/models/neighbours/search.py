@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -10,13 +10,15 @@ import numpy as np
 from ...messages import Progress
 from ...numeric.arrays import Indices, Mask, Matrix
 from ...numeric.compiled import kernel
-from ...numeric.threads import parallel, spans
+from ...numeric.threads import checkpoint, parallel, spans
 from .groups import Groups, first_copies, grouped, repeats_matter
-from .indexes import Index, Pairwise, Precomputed, Scan
-from .metrics import Space, too_far
+from .indexes import Index, Pairwise, Precomputed, Scan, Screen
+from .metrics import Space
 
 Outcome = TypeVar("Outcome")
 _BATCH_CELLS = 1 << 18
+_LEAST_SQUARE = 1e-290  # a sum of squares below this may have lost digits to underflow
+_NEARLY_TWO = float(np.nextafter(2, 3))  # Euclidean to rounding, by the scaled sums of any other power
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Neighbourhoods:
     """
 
     queries: Indices  # (m,) positions among all the queries
-    distances: Matrix  # (m, width)
+    distances: Matrix  # (m, width), as multiples of the space's unit
     members: Indices  # (m, width) positions in `Search.groups`
 
 
@@ -38,11 +40,12 @@ class Search:
     """
 
     def __init__(self, space: Space, points: Matrix, labels: Indices, scan: bool) -> None:
-        self.space = space
+        self.space, self.points, self.scan = space, points, scan
         if space.metric != "precomputed" and repeats_matter(points, labels):
             firsts = first_copies(points, labels)
             leaders = np.flatnonzero(firsts == np.arange(len(firsts)))
-            self.index = _index_for(space, points if len(leaders) == len(points) else points[leaders], scan)
+            self.points = points if len(leaders) == len(points) else points[leaders]
+            self.index = _index_for(space, self.points, scan)
             self.groups = grouped(firsts, leaders[self.index.order])
         else:
             self.index = _index_for(space, points, scan)
@@ -84,15 +87,34 @@ class Search:
     def _nearest(
         self, queries: Matrix, batch: Indices, k: int, slack: float, width: int
     ) -> tuple[Neighbourhoods, Mask]:
-        measures, members = self.index.nearest(queries.take(batch, axis=0), width)
-        if measures.max() == np.inf:
-            raise too_far()
-        distances, settled = self.space.distances(measures, queries.shape[1]), np.ones(len(batch), np.bool_)
+        in_turn, settled = (batch[1:] == batch[:-1] + 1).all(), np.ones(len(batch), np.bool_)
+        queries = queries[batch[0] : batch[-1] + 1] if in_turn else queries.take(batch, axis=0)
+        measures, members = self.index.nearest(queries, width)
+        distances = self.space.distances(measures, queries.shape[1])
+        if len(blurred := self._underflowed(queries, measures, members)):
+            index = self._scaled_index
+            for part in spans(len(blurred), max(index.batch(width), 1)):
+                checkpoint()
+                distances[blurred[part]], found = index.nearest(queries[blurred[part]], width)
+                members[blurred[part]] = index.order[found]
         if width < len(self.index.order):
             _check_reach(distances, members, self.groups.sizes, k, slack, settled)
         if not settled.all():
             batch, distances, members = batch[settled], distances[settled], members[settled]
         return Neighbourhoods(batch, distances, members), settled
+
+    def _underflowed(self, queries: Matrix, measures: Matrix, members: Indices) -> Indices:
+        """The queries that are too near some other point for the gaps to be squared."""
+        squared = self.space.power == 2 and self.space.metric != "cosine"  # whose distance is the square
+        if not squared or measures[:, 0].min() >= _LEAST_SQUARE:
+            return np.empty(0, np.intp)
+        blurred = np.zeros(len(queries), np.bool_)
+        _mark_blurred(self.points, self.index.order, queries, measures, members, blurred)
+        return np.flatnonzero(blurred)
+
+    @cached_property
+    def _scaled_index(self) -> Index:
+        return _index_for(Space("minkowski", _NEARLY_TWO), self.points[self.index.order], self.scan)
 
     def ordered_groups(self, found: Neighbourhoods) -> tuple[Matrix, Indices]:
         """The distances and groups, with ties in row order so that sums round alike under every index."""
@@ -118,7 +140,7 @@ def _index_for(space: Space, points: Matrix, scan: bool) -> Index:
     if space.metric == "precomputed":
         return Precomputed(n)
     if scan:
-        return Scan(points, space.power)
+        return Scan(points, space.power, keep=False)
     # A tree prunes well only if there are enough points to split every column a few times.
     if n >= 256 and np.log2(n) >= 1.8 * p and space.metric != "hamming":
         from .tree import Tree
@@ -128,7 +150,19 @@ def _index_for(space: Space, points: Matrix, scan: bool) -> Index:
         from .cells import Cells
 
         return Cells(points)
-    return Scan(points, space.power)
+    if space.power == 2 and n >= 64 and p >= 128:
+        return Screen(points)
+    return Scan(points, space.power, keep=True)
+
+
+@kernel
+def _mark_blurred(
+    points: Matrix, order: Indices, queries: Matrix, measures: Matrix, members: Indices, blurred: Mask
+) -> None:
+    for i in range(len(queries)):
+        for at in range(measures.shape[1]):
+            for j in range(queries.shape[1] if measures[i, at] < _LEAST_SQUARE else 0):
+                blurred[i] |= points[order[members[i, at]], j] != queries[i, j]
 
 
 @kernel
