@@ -74,11 +74,14 @@ given_rows <- function(fit, data, offset, response) {
     if (is.data.frame(data) && origin$named) data <- data[intersect(names(data), matrix_columns(fit))]
     list(rows = encode_matrix(data), names = rownames(data))
   } else {
-    loaded_rows(fit, as.data.frame(data), response)
+    loaded_rows(fit, as_table(data), response)
   }
   if (!is.null(y)) source$rows$y <- as_engine_column(y)
   with_loose_extras(source, origin, data, offset, weighted = response || !is.null(y))
 }
+
+# A list keeps its names as they are.
+as_table <- function(data) if (is.matrix(data)) as.data.frame(data) else as.data.frame(data, optional = TRUE)
 
 matrix_columns <- function(fit) unlist(engine_attribute(fit, "schema")$columns)
 

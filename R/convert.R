@@ -8,9 +8,19 @@ as_engine_numbers <- function(x) {
   array(if (is.integer(x) && !anyNA(x)) x else as.double(x), shape)
 }
 
+engine_text <- function(x) {
+  if (!all(validEnc(x))) {
+    fail(
+      "The text ", encodeString(x[!validEnc(x)][1L], quote = "`"), " is not valid in this locale. ",
+      "Read the file with its own encoding, as in `fileEncoding = \"latin1\"`."
+    )
+  }
+  as.list(enc2utf8(x))
+}
+
 engine_classes <- function(x) {
   list(
-    levels = as.list(enc2utf8(if (is.logical(x)) c("FALSE", "TRUE") else levels(as.factor(x)))),
+    levels = engine_text(if (is.logical(x)) c("FALSE", "TRUE") else levels(as.factor(x))),
     kind = if (is.ordered(x)) "ordered" else if (is.factor(x)) "factor" else "plain",
     logical = is.logical(x)
   )

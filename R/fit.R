@@ -77,7 +77,7 @@ xy_inputs <- function(x, y, extras, na_action, traits) {
   } else {
     given <- list(x = if (is.null(dim(x))) cbind(unname(x)) else x, y = y)
     given[c("weights", "offset")] <- extras[c("weights", "offset")]
-    if (!is.null(extras$subset)) given <- lapply(given, take_rows, extras$subset)
+    if (!is.null(extras$subset)) given <- lapply(given, take_rows, checked_subset(extras$subset))
     rows <- matrix_rows(given)
     loose <- lapply(given[c("weights", "offset")], function(extra) if (!is.null(extra)) "")
     inputs <- list(fit = list(given = given), rows = rows, origin = c(loose, named = !is.null(rows$columns)))

@@ -4,7 +4,7 @@
 rowwise_functions <- c(
   "(", "+", "-", "*", "/", "^", "%%", "%/%", "<", ">", "<=", ">=", "==", "!=", "&", "|", "!", "I", "offset",
   "log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "abs", "sign", "sin", "cos", "tan", "tanh",
-  "round", "floor", "ceiling", "pmin", "pmax", "ifelse", "is.na", "cbind", "factor", "as.factor"
+  "round", "floor", "ceiling", "pmin", "pmax", "ifelse", "is.na", "cbind", "factor", "as.factor", "$", "[", "[["
 )
 
 learns_from_rows <- function(terms) {
@@ -39,6 +39,7 @@ fold_frame <- function(frame, table, rows, formula) {
   if (is.null(table)) return(frame[rows, , drop = FALSE])
   table <- table[rows, , drop = FALSE]
   part <- stats::model.frame.default(formula, table, na.action = stats::na.pass)
+  if (nrow(part) != length(rows)) fail("The formula's variables must be columns of `data` for it to be refitted.")
   if (!inherits(formula, "terms")) attr(part, "terms") <- freeze_terms(attr(part, "terms"), table)
   for (name in intersect(c("(weights)", "(offset)"), names(frame))) part[[name]] <- frame[[name]][rows]
   part
@@ -54,7 +55,9 @@ original_rows <- function(frame, data, call, caller) {
     rows <- match(attr(frame, "row.names"), attr(whole, "row.names"))
     values <- function(x) lapply(x[names(whole)], as.vector)
     stopifnot(isTRUE(all.equal(values(whole[rows, , drop = FALSE]), values(frame))))
-    outside <- variables_in(environment(terms), setdiff(all.vars(terms), names(table)), nrow(whole))
+    others <- setdiff(all.vars(terms), names(table))
+    outside <- mget(others, environment(terms), inherits = TRUE, ifnotfound = list(NULL))
+    outside <- Filter(function(x) (is.atomic(x) || is.data.frame(x)) && NROW(x) == nrow(whole), outside)
     columns <- lapply(c(as.list(table), outside), take_rows, rows)
     structure(columns, class = "data.frame", row.names = seq_along(rows))
   }

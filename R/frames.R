@@ -15,6 +15,7 @@ training_frame <- function(formula, data, extras, na_action, traits) {
     kept
   }
   call <- c(quote(stats::model.frame.default), quote(formula), quote(data), extras)
+  if (!is.null(extras$subset)) call$subset <- as.call(list(checked_subset, extras$subset))
   frame <- eval(as.call(c(call, na.action = when_needed)))
   if (traits$encoding != "codes") frame <- without_unused_levels(frame)
   terms <- freeze_terms(attr(frame, "terms"), data)
@@ -26,6 +27,15 @@ training_frame <- function(formula, data, extras, na_action, traits) {
   environment(terms) <- needed_environment(terms, extras, names(data))
   attr(frame, "terms") <- terms
   frame
+}
+
+# `subset` comes third, where other packages have a family or a count.
+checked_subset <- function(rows) {
+  one <- length(rows) == 1L && (is.character(rows) || (is.numeric(rows) && isTRUE(rows > 0)))
+  if (one || is.function(rows) || is.list(rows)) {
+    fail("`subset`, the third argument, must pick the rows to fit. Give the model's options by name.")
+  }
+  rows
 }
 
 # model.frame can do this, but it searches every row of every factor for distinct values.
@@ -81,7 +91,8 @@ training_levels <- function(frame, terms, traits) {
     x <- columns[[name]]
     if (is.character(x)) {
       distinct <- unique(x[!is.na(x)])
-      engine_function("formula.limits.check_text_column", name = name, levels = as.list(distinct), rows = length(x))
+      texts <- engine_text(distinct)
+      engine_function("formula.limits.check_text_column", name = name, levels = texts, rows = length(x))
       x <- factor(distinct)
     }
     if (nlevels(x) == 1L && traits$encoding != "codes") {
@@ -108,6 +119,10 @@ new_frame <- function(fit, newdata, response) {
   is_column <- function(name) name %in% fit[["columns"]] || has_rows(get0(name, environment(terms)), fit[["model"]])
   absent <- Filter(is_column, unique(needed[!needed %in% names(newdata)]))
   if (length(absent)) fail("The data has no column ", paste0("`", absent, "`", collapse = " or "), ".")
+  fitted <- attr(terms, "inputs")$columns
+  for (name in intersect(names(fitted)[vapply(fitted, is_time, NA)], needed)) {
+    newdata[[name]] <- in_units_of(fitted[[name]], newdata[[name]], name)
+  }
   call <- c(quote(stats::model.frame.default), quote(terms), quote(newdata), extras)
   frame <- eval(as.call(c(call, na.action = stats::na.pass)))
   fitted_as <- attr(fit[["terms"]], "dataClasses")
@@ -119,6 +134,21 @@ new_frame <- function(fit, newdata, response) {
   frame
 }
 
+is_time <- function(x) inherits(x, c("Date", "POSIXt", "difftime"))
+
+# A model sees dates as days, date-times as seconds, and durations in their own units.
+in_units_of <- function(fitted, x, name) {
+  duration <- inherits(fitted, "difftime")
+  if (!(is_time(x) && duration == inherits(x, "difftime"))) {
+    if (all(is.na(x))) return(fitted[rep(NA_integer_, length(x))])
+    held <- if (duration) "durations" else "dates or times"
+    fail("`", name, "` held ", held, " when the model was fitted. Convert it to those.")
+  }
+  if (duration) return(`units<-`(x, units(fitted)))
+  if (inherits(x, "Date") == inherits(fitted, "Date")) return(x)
+  if (inherits(x, "Date")) .POSIXct(86400 * as.double(x), "UTC") else .Date(as.double(x) / 86400)
+}
+
 has_rows <- function(x, frame) (is.atomic(x) || is.data.frame(x)) && NROW(x) >= max(nrow(frame), 2L)
 
 conformed <- function(x, name, fitted_as, levels, traits) {
@@ -126,6 +156,7 @@ conformed <- function(x, name, fitted_as, levels, traits) {
     given_as <- stats::.MFclass(x)
     if (given_as == fitted_as) return(x)
     if (all(is.na(x))) return(if (fitted_as == "logical") as.logical(x) else as.double(x))
+    if (given_as == "other") given_as <- paste("of class", class(x)[1L])
     fail("`", name, "` was ", fitted_as, " in the training data, but here it is ", given_as, ".")
   }
   codes <- if (is.factor(x)) match(levels(x), levels)[x] else match(as.character(x), levels)

@@ -63,6 +63,14 @@ sigma.dg_fit <- function(object, ...) engine_attribute(object, "sigma")
 
 #' @exportS3Method stats::model.matrix
 model.matrix.dg_fit <- function(object, ...) {
-  if (is.null(object[["model"]])) fail("This fit has no model frame: it was made from a matrix, or came from a file.")
-  stats::model.matrix(object[["terms"]], object[["model"]], object[["contrasts"]])
+  if (!is.null(object[["model"]])) {
+    return(stats::model.matrix(object[["terms"]], object[["model"]], object[["contrasts"]]))
+  }
+  x <- object[["given"]]$x
+  if (is.null(x)) fail("This fit does not hold its training rows, so it has no model matrix.")
+  dimnames(x) <- list(rownames(x) %||% seq_len(nrow(x)), matrix_columns(object))
+  structure(
+    cbind("(Intercept)" = 1, x)[!seq_len(nrow(x)) %in% object[["na.action"]], , drop = FALSE],
+    assign = 0:ncol(x)
+  )
 }

@@ -75,6 +75,11 @@ absent_parts <- c("call", "terms", "model", "na.action", "xlevels", "contrasts",
   grep(pattern, c(unlist(engine_attribute(x, "exposed")), "nobs", "options", "seed", "call"), value = TRUE)
 }
 
+#' @exportS3Method stats::getCall
+getCall.dg_fit <- function(x, ...) {
+  x[["call"]] %||% fail("This fit came from a file or from tuning, so it has no call to update. Fit the model afresh.")
+}
+
 #' @exportS3Method stats::fitted
 fitted.dg_fit <- function(object, ...) stats::predict(object, type = "response")
 

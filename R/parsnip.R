@@ -45,17 +45,18 @@ parsnip_lm <- function(formula, data, weights, penalty = NULL, mixture = 0, ...)
 #' @rdname dg_parsnip
 #' @export
 parsnip_knn <- function(formula, data, weight_func = NULL, dist_power = NULL, ...) {
-  weightings <- c(rectangular = "uniform", inv = "distance")
   call <- match.call()
   call[c("weight_func", "dist_power")] <- NULL
   if (!is.null(weight_func)) {
-    if (!weight_func %in% names(weightings)) fail("`weight_func` must be \"rectangular\" or \"inv\" in diglot.")
-    call$weighting <- weightings[[weight_func]]
+    if (!weight_func %in% names(parsnip_weightings)) fail("`weight_func` must be \"rectangular\" or \"inv\" here.")
+    call$weighting <- parsnip_weightings[[weight_func]]
   }
   if (!is.null(dist_power)) call[c("metric", "p")] <- list("minkowski", dist_power)
   call[[1L]] <- quote(diglot::dg_knn)
   eval(call, parent.frame())
 }
+
+parsnip_weightings <- c(rectangular = "uniform", inv = "distance")
 
 # For each of parsnip's model types: the function, the options that its arguments become, and fixed options.
 # `intervals` are those that it predicts. `dummies` is for models that R users expect to code factors as lm does.
@@ -98,10 +99,14 @@ register_parsnip <- function(...) {
 # parsnip silently drops an argument that is not registered. So all are, and the function refuses those it lacks.
 register_arguments <- function(model, renamed) {
   dials <- c(margin = "svm_margin", sample_size = "sample_prop")
+  # dials would otherwise try values that diglot lacks.
+  choices <- list(weight_func = names(parsnip_weightings), activation = c("relu", "tanh", "logistic"))
   for (name in setdiff(names(formals(getExportedValue("parsnip", model))), c("mode", "engine"))) {
+    parameter <- list(pkg = "dials", fun = unname(c(dials[names(dials) == name], name)[1L]))
+    parameter$values <- choices[[name]]
     parsnip::set_model_arg(model, "diglot",
       parsnip = name, original = unname(c(renamed[names(renamed) == name], name)[1L]),
-      func = list(pkg = "dials", fun = unname(c(dials[names(dials) == name], name)[1L])), has_submodel = FALSE
+      func = parameter, has_submodel = FALSE
     )
   }
 }

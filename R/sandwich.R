@@ -24,6 +24,11 @@ bread.dg_glm <- bread.dg_lm
 vcovHC.dg_lm <- function(x, ...) {
   weights <- x[["model"]][["(weights)"]]
   if (any(weights == 0)) x[["model"]] <- x[["model"]][weights > 0, ]
+  if (any(x[["given"]]$weights == 0, na.rm = TRUE)) {
+    kept <- setdiff(which(x[["given"]]$weights > 0), x[["na.action"]])
+    x[["given"]] <- lapply(x[["given"]], take_rows, kept)
+    x[["na.action"]] <- NULL
+  }
   sandwich::vcovHC.default(x, ...)
 }
 

@@ -48,7 +48,7 @@ engine_grid <- function(grid) {
 study_source <- function(fit, data, caller) {
   if (!is.null(data) && is.null(fit[["terms"]]) && !is.null(fit[["origin"]]$formula)) {
     # R evaluates nothing from a model file, so the engine reads this formula.
-    data <- as.data.frame(data)
+    data <- as_table(data)
     return(list(engine = list(frame = frame_columns(data, names(data))), names = row.names(data), table = \() data))
   }
   traits <- model_traits(fit[["kind"]])

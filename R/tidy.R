@@ -63,7 +63,7 @@ augment.dg_fit <- function(x, data = NULL, newdata = NULL, type.predict = NULL, 
   if (length(dropped)) class(x[["na.action"]]) <- "omit"
   own <- x[["model"]] %||% if (!is.null(x[["given"]])) data.frame(x[["given"]]$x, y = x[["given"]]$y)
   columns <- added(x, training = TRUE, data = if (is.null(own)) data) # a fit from a file holds no rows
-  data <- as.data.frame(data %||% own)
+  data <- as_table(data %||% own)
   places <- training_places(data, columns, dropped)
   if (inherits(dropped, "exclude")) {
     joined(data, columns[match(seq_len(nrow(data)), places), , drop = FALSE])
@@ -95,7 +95,7 @@ new_residuals <- function(fit, newdata, fitted) {
 }
 
 joined <- function(data, columns) {
-  data <- as.data.frame(data)
+  data <- as_table(data)
   attr(data, "terms") <- attr(data, "na.action") <- NULL
   named <- !identical(row.names(data), as.character(seq_len(nrow(data))))
   data[names(columns)] <- columns

@@ -40,3 +40,29 @@ def test_digits_as_text_are_still_classes():
     y = pd.Series(list("0123456789") * 3)
 
     assert list(dg.knn(x, y).predict(x)) == list(y)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["2024-03-{:02}", "2024-03-{:02}T10:00", "{}/3/2024", "{:02}.03.2024 10:00"]
+)
+def test_dates_as_text_are_named(pattern):
+    with pytest.raises(dg.DiglotError, match="`sold` holds dates stored as text"):
+        dg.lm("x ~ sold", {"x": x, "sold": [pattern.format(day) for day in range(1, 31)]})
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [("année.1", "check.names = FALSE"), ("\ufeffannée 1", "ufeff"), ("anne\u0301e 1", "u0301")],
+)
+def test_a_name_that_reading_has_changed_is_explained(name, hint):
+    with pytest.raises(dg.DiglotError, match=hint):
+        dg.lm("x ~ `année 1`", {"x": x, name: x})
+
+
+def test_text_in_place_of_numbers_or_logicals_is_called_text():
+    fit = dg.lm("y ~ x + flag", {"y": np.cos(np.arange(30)), "x": x, "flag": x > 0})
+
+    with pytest.raises(dg.DiglotError, match="`x` was fitted as numbers, but here it holds text: `1`"):
+        fit.predict({"x": "1", "flag": True})
+    with pytest.raises(dg.DiglotError, match="`flag` was fitted as logical values, but here it holds text"):
+        fit.predict({"x": 1, "flag": "True"})

@@ -121,3 +121,16 @@ test_that("the engine is there whichever package is loaded first, and Python is 
     expect_identical(found, c(TRUE, FALSE))
   }
 })
+
+test_that("tuning is offered only the choices that diglot has", {
+  offered <- function(model, name) {
+    arguments <- parsnip::get_from_env(paste0(model, "_args"))
+    arguments$func[[which(arguments$engine == "diglot" & arguments$parsnip == name)]]$values
+  }
+  for (choice in offered("mlp", "activation")) {
+    specification <- parsnip::mlp("regression", "diglot", hidden_units = 1, penalty = 1, activation = choice)
+    expect_identical(parsnip::fit(specification, mpg ~ wt, mtcars)$fit$options$activation, choice)
+  }
+  expect_length(offered("mlp", "activation"), 3L)
+  expect_identical(offered("nearest_neighbor", "weight_func"), c("rectangular", "inv"))
+})

@@ -62,3 +62,20 @@ test_that("a row of weight zero counts for nothing", {
   for (type in c("HC0", "HC1", "HC3")) expect_equal(sandwich::vcovHC(ours, type), sandwich::vcovHC(theirs, type))
   expect_equal(sandwich::sandwich(ours), sandwich::sandwich(theirs))
 })
+
+test_that("a fit from a matrix has the robust covariance of the same formula", {
+  x <- as.matrix(cars[c("wt", "gappy")])
+  for (rule in c(na.omit, na.exclude)) {
+    for (weight in list(NULL, replace(cars$carb, 1:4, 0))) {
+      ours <- dg_lm(x, cars$mpg, weights = weight, na.action = rule)
+      expect_equal(sandwich::vcovHC(ours), sandwich::vcovHC(dg_lm(mpg ~ wt + gappy, cars, weights = weight)))
+    }
+  }
+  expect_equal(model.matrix(dg_lm(x, cars$mpg)), model.matrix(lm(mpg ~ wt + gappy, cars)))
+  x <- cars$wt
+  expect_equal(sandwich::vcovHC(dg_lm(x, cars$mpg)), sandwich::vcovHC(lm(cars$mpg ~ x)))
+  expect_equal(
+    sandwich::vcovCL(dg_glm(x, cars$am, family = binomial), cars$gear),
+    sandwich::vcovCL(dg_glm(am ~ x, cars, family = binomial), cars$gear)
+  )
+})

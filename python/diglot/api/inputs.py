@@ -8,7 +8,7 @@ import numpy as np
 
 from ..formula.encode import encode_columns, encode_rows, encode_training
 from ..formula.frames import Frame, as_column, as_frame, is_frame
-from ..formula.readers import holds_integers, is_partitioned, refuse_partitioned
+from ..formula.readers import holds_integers, is_partitioned, refuse_partitioned, require_same_order
 from ..formula.syntax import names_in
 from ..formula.terms import expand_formula
 from ..messages import DiglotError, counted
@@ -107,6 +107,8 @@ def new_rows(trained: Trained, new: Any, offset: Any = None, y: Any = None, resp
     origin, schema = trained.origin, trained.fit.schema
     frame = _frame_or_none(new)
     framed = frame is not None
+    if not framed and _is_named_row(new, trained):
+        frame = as_frame(new.to_dict())
     if origin.design is None:
         X = (
             _matrix(new)
@@ -153,6 +155,15 @@ def fingerprint(data: Data) -> int:
 
 def _frame_or_none(given: Any) -> Frame | None:
     return as_frame(given) if not isinstance(given, np.ndarray) and is_frame(given) else None
+
+
+def _is_named_row(given: Any, trained: Trained) -> bool:
+    """Whether it is a row of a pandas frame, as from `iloc[0]`, whose labels are the names of columns."""
+    if not hasattr(given, "iloc") or not trained.origin.named:
+        return False
+    design = trained.origin.design
+    names = trained.fit.schema.columns if design is None else design.inputs
+    return any(name in given.index for name in names)
 
 
 def _used(trained: Trained, frame: Frame) -> tuple[str, ...]:
@@ -217,16 +228,8 @@ def _vector(given: Any, name: str, frame: Frame | None) -> Vector | None:
 
 
 def _require_aligned(frame: Frame | None, given: Any, name: str) -> None:
-    """Rows pair by position. pandas users may expect them to pair by label, so refuse if that differs."""
     refuse_partitioned(given, name)
-    own, index = getattr(given, "index", None), None if frame is None else frame.index
-    if index is None or not hasattr(own, "equals") or len(index) != len(given) or index.equals(own):
-        return
-    if index.isin(own).all():
-        raise DiglotError(
-            f"{name} has the data's row labels in another order. Reindex it to match, or pass its to_numpy() "
-            "to pair the rows by position."
-        )
+    require_same_order(given, name, None if frame is None else frame.index, "the data's")
 
 
 def _column_name(given: Any) -> str | None:

@@ -2,6 +2,7 @@
 
 A row with a missing value is left out, with a warning. Of two classes the second is positive, unless
 `positive` says otherwise. Of more, a metric is the plain mean over the classes, each against the rest.
+Two pandas Series with the same row labels in different orders are refused.
 """
 
 from typing import Any

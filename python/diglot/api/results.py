@@ -61,6 +61,8 @@ class Result:
             (rows). The class of least expected loss is chosen.
         reject: A row whose least expected loss is above this gets no class.
         """
+        if misnamed := {"data", "newdata"} & options.keys():
+            raise DiglotError(f"Give the rows to predict first, or as `new`, and not as `{misnamed.pop()}`.")
         return self._call_on("predict", new, offset=offset, type=type, **options)
 
     def fitted(self) -> Any:
@@ -83,7 +85,7 @@ class Result:
 
     def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> Self:
         """Fit again with changes. In `formula`, a dot stands for what was there: ". ~ . + x"."""
-        from ..formula.update import update_formula
+        from ..formula.update import formula_to_refit, update_formula
 
         origin = self._trained.origin
         if self._training is not None:
@@ -95,15 +97,14 @@ class Result:
         ):
             raise DiglotError("This fit holds no training rows, so pass `data`, with any weights or offset.")
         else:
-            inputs = Inputs(origin.formula, data, origin.weights, origin.offset)
+            own = formula_to_refit(origin.design) if origin.formula and origin.design else None
+            inputs = Inputs(own, data, origin.weights, origin.offset)
         if origin.formula is None or origin.design is None:
             if formula is not None:
                 raise DiglotError("The model was fitted to X and y, so it has no formula to update.")
             first, second = (inputs.first, inputs.second) if data is None else data
         else:
-            first = (
-                inputs.first if formula is None else update_formula(origin.formula, formula, origin.design)
-            )
+            first = inputs.first if formula is None else update_formula(inputs.first, formula, origin.design)
             second = inputs.second if data is None else data
         arguments = {
             name: changes.pop(name) for name in ("weights", "offset", "na_action") if name in changes

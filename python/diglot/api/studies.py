@@ -11,6 +11,7 @@ from ..formula.encode import encode_rows
 from ..formula.evaluate import evaluate_variable
 from ..formula.frames import Frame, as_frame, take
 from ..formula.parse import parse_expression
+from ..formula.update import formula_to_refit
 from ..formula.values import as_labels
 from ..messages import DiglotError, collected_warnings
 from ..models.data import Data
@@ -54,6 +55,8 @@ def inputs_for(origin: Origin, data: Any) -> Inputs:
     if origin.formula is None and not (isinstance(data, tuple) and len(data) == 2):
         raise DiglotError("The model was fitted to X and y, so pass the data as the pair (X, y).")
     first, second = (origin.formula, data) if origin.formula else data
+    if origin.formula and origin.design:
+        first = formula_to_refit(origin.design)
     return Inputs(first, second, origin.weights, origin.offset)
 
 
@@ -97,8 +100,7 @@ def _encode_fold(
 
 def _learns(design: Design) -> bool:
     """A transform that learns from the rows has what it learned written into its expression."""
-    variables = (*design.variables, *design.offsets, *filter(None, [design.response]))
-    return any(parse_expression(each.expression) != parse_expression(each.label) for each in variables)
+    return any(written != frozen for written, frozen in design.calculations())
 
 
 def _factors(design: Design, frame: Frame, kept: Indices) -> dict[str, Labels]:

@@ -12,7 +12,7 @@ from ..numeric.arrays import Matrix
 from ..output.values import Classes
 from .limits import MAX_COLUMNS, check_design_size
 from .parse import parse_expression
-from .syntax import names_in
+from .syntax import Name, Node, names_in
 
 # What a variable gives to a term:
 #   numbers      its own columns
@@ -48,7 +48,7 @@ class DesignTerm:
 
 @dataclass(frozen=True)
 class Design:
-    formula: str  # as R prints it; for people to read, and never evaluated
+    formula: str  # as R prints it
     variables: tuple[DesignVariable, ...]
     terms: tuple[DesignTerm, ...]
     response: DesignVariable | None = None  # None if it was not a column of the data
@@ -72,6 +72,13 @@ class Design:
             )
             for t in self.terms
         )
+
+    def calculations(self) -> list[tuple[Node, Node]]:
+        """Each variable that is more than a column: as it was written, and with its training state."""
+        variables = (*self.variables, *self.offsets, *filter(None, [self.response]))
+        frozen = [(variable.label, parse_expression(variable.expression)) for variable in variables]
+        # A column's label may lack its backticks, and so cannot be parsed.
+        return [(parse_expression(label), node) for label, node in frozen if not isinstance(node, Name)]
 
     def check_size(self, rows: int) -> None:
         if self.terms:

@@ -122,9 +122,11 @@ def _conform(variable: DesignVariable, value: Rows, unseen: Unseen = "refuse") -
     if variable.levels is not None:
         return _codes(variable.label, variable.levels, value, unseen)
     if isinstance(value, Labels) and not missing_in(value).all():
+        held = (
+            "logical values" if is_logical(value.classes) else f"text: {listed(value.classes.names, most=3)}"
+        )
         raise DiglotError(
-            f"`{variable.label}` was fitted as numbers, but here it holds "
-            f"{listed(value.classes.names, most=3)}. Convert it to numbers."
+            f"`{variable.label}` was fitted as numbers, but here it holds {held}. Convert it to numbers."
         )
     values = numbers(value)
     width = 1 if values.ndim == 1 else values.shape[1]
@@ -148,6 +150,11 @@ def _codes(label: str, levels: Classes, value: Rows, unseen: Unseen) -> Indices:
     codes = recode(value.codes, positions_in(value.classes, levels.names))
     if unseen != "ignore" and (new := (codes < 0) & (value.codes >= 0)).any():
         names = [value.classes.names[code] for code in np.unique(value.codes[new])]
+        if is_logical(levels):
+            raise DiglotError(
+                f"`{label}` was fitted as logical values, but here it holds text: {listed(names, most=3)}. "
+                "Convert it to logical values."
+            )
         found = f"`{label}` has the new {'level' if len(names) == 1 else 'levels'} {listed(names)}."
         if unseen == "refuse":
             raise DiglotError(

@@ -1,5 +1,7 @@
 """One view of pandas, polars and Arrow tables and of dicts of columns."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -69,7 +71,7 @@ class Frame:
         if absent := [name for name in names if name not in self._positions]:
             known = f"Its columns are {listed(self.names)}." if self.names else ""
             noun = "column" if len(absent) == 1 else "columns"
-            hint = suggestion(absent[0], self.names) or known
+            hint = _respelt(absent[0], self.names) or suggestion(absent[0], self.names) or known
             raise DiglotError(f"The data has no {noun} {listed(absent, last='or')}. {hint}".strip())
         if len(self._positions) < len(self.names) and (twice := sorted(self._repeated.intersection(names))):
             raise DiglotError(
@@ -103,6 +105,21 @@ class Frame:
         self, statistic: "Callable[[Frame], Statistic]", merge: Callable[[Statistic, Statistic], Statistic]
     ) -> Statistic:
         return statistic(self)
+
+
+def _respelt(name: str, names: tuple[str, ...]) -> str:
+    """Advice if reading a file has changed the name: read.csv rewrites some, and others look alike."""
+    dotted = re.sub(r"[^\w.]", ".", name)
+    if dotted != name and (found := {dotted, f"X{dotted}"}.intersection(names)):
+        return f"It has `{min(found)}`. R's read.csv keeps names as they are with `check.names = FALSE`."
+    twins = [other for other in names if _visible(other) == _visible(name)]
+    return (
+        f"It has {twins[0]!a}, which differs in spacing, an invisible mark or Unicode form." if twins else ""
+    )
+
+
+def _visible(name: str) -> str:
+    return "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name))).replace(" ", "")
 
 
 def take(column: Any, rows: slice | Indices | Mask) -> Any:

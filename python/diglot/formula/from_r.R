@@ -58,6 +58,10 @@ freeze_arguments <- function(call, data, env, columns) {
       if (is_constant(value) && (length(value) == 1L || isTRUE(NROW(value) != rows))) call[[i]] <- value
     }
   }
+  # R would write a negative base as -3^2, which reads back as -(3^2).
+  if (called_name(call) == "^" && is.numeric(call[[2L]]) && any(call[[2L]] < 0, na.rm = TRUE)) {
+    call[[2L]] <- base::call("(", call[[2L]])
+  }
   call
 }
 

@@ -97,6 +97,8 @@ def function_name(node: Call) -> str:
     name = plain_name(node.function)
     if name not in FUNCTIONS:
         hint = suggestion(name.removeprefix("np."), FUNCTIONS) or "Compute it as a column of the data first"
+        if name == "Q":  # patsy's way to quote
+            hint = "A column name with spaces or symbols goes between backticks"
         raise Misuse(f"the function `{node.function:.80}` is not supported. {hint}")
     return name
 

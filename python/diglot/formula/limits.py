@@ -1,10 +1,11 @@
 """Stated limits, and mistakes that would otherwise become a huge or silently wrong design matrix."""
 
 import os
+import re
 from collections.abc import Sequence
 from functools import cache
 
-from ..messages import DiglotError, counted
+from ..messages import DiglotError, counted, listed
 from ..models.text import refuse_numbers_as_text, warn_of_slips
 from .syntax import quote_name
 
@@ -15,6 +16,8 @@ MAX_COLUMNS = 100_000
 MAX_DEGREE = 100  # of `^` in a formula, and of poly(), which also takes at most this many columns
 MAX_CONSTANTS = 100_000  # in one c() or `:`
 MAX_ORDERED_LEVELS = 95  # past this, R too refuses polynomial contrasts
+
+_DATE = re.compile(r"\s*(\d{4}-\d\d-\d\d|\d\d?([./])\d\d?\2\d{4})(\s|T|$)")
 
 
 def check_length(formula: str) -> None:
@@ -39,6 +42,11 @@ def check_text_column(name: str, levels: Sequence[str], rows: int) -> None:
     fewest = 5 if len(levels) > rows / 2 else 10  # a few numbers that recur are codes for groups
     refuse_numbers_as_text(name, levels, fewest, meant)
     if len(levels) >= 10 and len(levels) > rows * (0.9 if len(levels) < 50 else 0.5):
+        if sum(bool(_DATE.match(level)) for level in levels[:100]) > 0.75 * len(levels[:100]):
+            raise DiglotError(
+                f"`{name}` holds dates stored as text, such as {listed(levels[-1:])}. "
+                f"Convert it to dates. {meant}"
+            )
         raise DiglotError(
             f"`{name}` has {len(levels):,} different texts in {counted(rows, 'row')}, so it looks like an "
             f"identifier. Leave it out of the model. {meant}"

@@ -19,7 +19,7 @@ from .freeze import CONSTANTS, Training
 from .functions import match_arguments
 from .levels import Levels
 from .matrix import LARGE, side_by_side
-from .syntax import Call, Literal, Name, Node, is_call, names_in, walk
+from .syntax import Call, Literal, Name, Node, deparse, is_call, names_in, walk
 from .terms import Expansion
 from .values import Misuse, Rows, is_na, missing_in, numbers
 
@@ -166,6 +166,10 @@ def _columns_in(node: Node, columns: Sequence[str]) -> list[str]:
 
 def _chosen_contrasts(node: Call) -> tuple[Node, str]:
     try:
+        if len(node.arguments) == 1:  # as patsy marks a column of categories
+            raise Misuse(
+                f"`C` sets contrasts. For categories, write factor({deparse(node.arguments[0]):.80})"
+            )
         arguments, _ = match_arguments(node)
         choice = arguments["contr"]
         kind = choice.name if isinstance(choice, Name) else str(getattr(choice, "value", ""))

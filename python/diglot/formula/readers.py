@@ -45,6 +45,18 @@ def refuse_partitioned(value: object, name: str) -> None:
         )
 
 
+def require_same_order(given: Any, name: str, index: Any, owner: str) -> None:
+    """Rows pair by position. pandas users may expect them to pair by label, so refuse if that differs."""
+    own: Any = getattr(given, "index", None)
+    if not (hasattr(index, "equals") and hasattr(own, "equals")) or len(index) != len(own):
+        return
+    if not index.equals(own) and index.isin(own).all():
+        raise DiglotError(
+            f"{name} has {owner} row labels in another order. Reindex it to match, or pass its "
+            "to_numpy() to pair the rows by position."
+        )
+
+
 def read_column(values: Any, name: str) -> Column:
     if isinstance(values, np.ndarray):
         return from_numpy(values, name)

@@ -1,9 +1,44 @@
 """Changing a formula as R's update() does: `.` stands for the same side of the old one."""
 
+from collections.abc import Iterator
+
 from .design import Design
+from .freeze import CONSTANTS
 from .parse import parse_expression, parse_formula
-from .syntax import DOT, Chain, Name, Node, call, deparse, with_children
+from .syntax import DOT, Call, Chain, Name, Node, call, deparse, is_call, names_in, walk, with_children
 from .terms import expand
+
+
+def formula_to_refit(design: Design) -> str:
+    """The formula that gives the same model on other data, whatever other columns that has.
+
+    The columns that a `.` stood for are written in, and so are constants taken from an R workspace.
+    """
+    constants = dict(
+        pair for written, frozen in design.calculations() for pair in _constants(written, frozen)
+    )
+
+    def filled(node: Node) -> Node:
+        return constants.get(node, node) if isinstance(node, Name) else with_children(node, filled)
+
+    formula = design.formula
+    sides = [side for side in parse_formula(formula) if side is not None]
+    if constants:
+        formula = " ~ ".join(deparse(filled(side), exact=True) for side in sides)
+    return update_formula(formula, ". ~ .", design) if DOT in walk(sides[-1]) else formula
+
+
+def _constants(written: Node, frozen: Node) -> Iterator[tuple[Name, Node]]:
+    """The names in a variable whose places hold values once it is frozen."""
+    if isinstance(written, Name) and written.name not in CONSTANTS and not names_in(frozen):
+        yield written, call("(", frozen) if is_call(frozen, "-") or isinstance(frozen, Chain) else frozen
+    elif isinstance(written, Chain) and isinstance(frozen, Chain) and written.operators == frozen.operators:
+        for pair in zip(written.arguments, frozen.arguments, strict=True):
+            yield from _constants(*pair)
+    elif isinstance(written, Call) and isinstance(frozen, Call) and written.function == frozen.function:
+        for i, keyword in enumerate(written.keywords):
+            if frozen.keywords[i : i + 1] == (keyword,):
+                yield from _constants(written.arguments[i], frozen.arguments[i])
 
 
 def update_formula(old: str, new: str, design: Design) -> str:

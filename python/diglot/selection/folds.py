@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..formula.frames import as_column
+from ..formula.frames import as_column, is_frame
 from ..messages import DiglotError, counted
 from ..models.data import Data
 from ..models.options import checked_option, require_range
@@ -92,6 +92,8 @@ def response_strata(data: Data, stratify: Any) -> Array:
 def make_folds(data: Data, dropped: Mask | None, folds: Any, stratify: Any, groups: Any, seed: Any) -> Folds:
     """`folds` is their number, "loo", or the fold of each row."""
     rows, strata, seed = len(data), response_strata(data, stratify), seed_or_new(seed)
+    if is_frame(folds):
+        raise DiglotError("`folds` is a data frame. To cross-validate on other rows, pass them as `data`.")
     if isinstance(folds, Labels) or (np.iterable(folds) and not isinstance(folds, str)):
         if groups is not None or stratify:
             raise DiglotError("`folds` gives each row its fold, so leave out `groups` and `stratify`.")

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..formula.columns import is_logical, recode
 from ..formula.frames import as_column, as_frame, is_frame
+from ..formula.readers import require_same_order
 from ..formula.values import as_labels, numbers, positions_in
 from ..messages import DiglotError, counted, listed, warn
 from ..numeric.arrays import Array, Matrix
@@ -24,6 +25,7 @@ _MOST_CLASSES = 5000
 
 
 def of_numbers(metric: str, truth: Any, predicted: Any, weights: Any = None) -> float:
+    _require_paired(truth, predicted=predicted, weights=weights)
     outcomes = _outcomes(_numbers(truth, "truth"), _numbers(predicted, "predicted"), weights)
     return _value(metric, outcomes, None)
 
@@ -61,6 +63,11 @@ def roc(truth: Any, scores: Any, positive: Any = None, weights: Any = None) -> F
     title = f"ROC curve for `{classes.names[k]}` on {counted(len(outcomes), 'row')}"
     report = Report([title, facts(area_under_the_curve=area)], {"table": table, "auc": area})
     return Findings(report, Figure([Panel(lines, "False positive rate", "True positive rate")]))
+
+
+def _require_paired(truth: Any, **others: Any) -> None:
+    for name, given in others.items():
+        require_same_order(given, f"`{name}`", getattr(truth, "index", None), "the truth's")
 
 
 def _value(metric: str, outcomes: Outcomes, positive: Any) -> float:
@@ -119,6 +126,7 @@ def _labels(given: Any, name: str) -> Labels:
 
 def _labelled(truth: Any, predicted: Any, weights: Any) -> Outcomes:
     """Labels are matched by name. Any that only the predictions have follow the truth's."""
+    _require_paired(truth, predicted=predicted, weights=weights)
     true, guessed = _labels(truth, "truth"), _labels(predicted, "predicted")
     places = positions_in(guessed.classes, true.classes.names)
     added = guessed.classes.subset(code for code, place in enumerate(places) if place < 0)
@@ -136,6 +144,7 @@ def _labelled(truth: Any, predicted: Any, weights: Any) -> Outcomes:
 
 def _scored(truth: Any, scores: Any, positive: Any, weights: Any, probabilities: bool) -> Outcomes:
     """`scores` has a column for each class, by name or in level order; or one for the positive class."""
+    _require_paired(truth, scores=scores, weights=weights)
     true, frame = _labels(truth, "truth"), as_frame(scores) if is_frame(scores) else None
     if frame is not None and len(frame.names) > 1:
         true = _among_columns(true, frame.names)

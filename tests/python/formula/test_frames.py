@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 import diglot
+import diglot as dg
 from diglot.formula.frames import as_column, as_frame, is_frame
 from diglot.formula.readers import holds_integers
 from diglot.messages import DiglotError
@@ -167,3 +168,14 @@ print(sorted({"pandas", "polars", "pyarrow", "scipy", "numba"} & sys.modules.key
 """
     folder = Path(diglot.__file__).parents[1]
     assert subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True).strip() == "[]"
+
+
+def test_a_row_of_a_pandas_frame_is_matched_by_name(table):
+    for fit in (dg.lm(table[["x", "z"]], table.y), dg.lm("y ~ x + z + a", table)):
+        row = table[["a", "z", "x"]].iloc[3]
+
+        assert fit.predict(row) == pytest.approx([fit.fitted().iloc[3]], rel=1e-12)
+        with pytest.raises(dg.DiglotError, match="no column `z`"):
+            fit.predict(row.rename({"z": "Z"}))
+        with pytest.raises(dg.DiglotError, match="not as `data`"):
+            fit.predict(data=table)

@@ -48,6 +48,8 @@ REFUSALS = {
     "y ~ scale(x - x)": "constant",
     "y ~ relevel(a, 'z')": "`z` is not among the levels",
     "y ~ C(x, sum)": "need a factor",
+    "y ~ C(a)": "write factor(a)",
+    "y ~ Q('x')": "between backticks",
     "y ~ factor(k > 0)": "only one level, `TRUE`",
     "y ~ log(k - 2):a": "`log(k - 2)` has infinite values",
     "y ~ I(x + NA)": "all 60 have a missing value",

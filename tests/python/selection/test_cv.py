@@ -259,3 +259,25 @@ def test_a_function_may_be_the_metric(frame):
 def test_bad_arguments_are_named(frame, options, message):
     with pytest.raises(dg.DiglotError, match=message):
         dg.cv(dg.lm("y ~ a", frame), **options)
+
+
+@pytest.mark.parametrize("model", [dg.lm, dg.tree])
+@pytest.mark.parametrize("name", ["price €", "a-b", "2020"])
+def test_the_names_of_columns_change_nothing(frame, model, name):
+    renamed = frame.rename(columns={"y": name, "a": f"{name} (x)"})
+
+    found = dg.cv(model(f"`{name}` ~ `{name} (x)` + b", renamed), seed=1)
+
+    assert found.score == dg.cv(model("y ~ a + b", frame), seed=1).score
+
+
+def test_a_dot_keeps_its_columns_on_other_data(frame, tmp_path):
+    fit = dg.lm("y ~ . + I(b^2)", frame[["y", "a", "b"]])
+    dg.save(fit, tmp_path / "fit.diglot")
+    loaded, wider = dg.load(tmp_path / "fit.diglot"), frame.assign(leak=frame.y)
+
+    assert dg.cv(fit, data=wider, seed=1).score == dg.cv(fit, seed=1).score
+    assert dg.cv(loaded, data=wider, seed=1).score == dg.cv(fit, seed=1).score
+    assert loaded.update(data=wider).coef.equals(fit.coef)
+    with pytest.raises(dg.DiglotError, match="pass them as `data`"):
+        dg.cv(fit, frame)

@@ -199,3 +199,12 @@ def test_the_vc_bound_covers_the_exact_count_of_sauers_lemma(n, dimension):
 def test_the_bounds_take_many_sizes_and_very_many_hypotheses():
     np.testing.assert_allclose(dg.hoeffding_bound([100, 400]), np.sqrt(np.log(40) / [200, 800]))
     assert dg.hoeffding_sample_size(0.1, 2.0**1000) == np.ceil((1000 * np.log(2) + np.log(40)) / 0.02)
+
+
+@pytest.mark.parametrize("metric", [dg.rmse, dg.accuracy, dg.auc])
+def test_series_in_different_orders_are_refused(frame, metric):
+    truth = (frame.y > 1).astype(int)
+
+    assert metric(truth, truth) == (metric is not dg.rmse)
+    with pytest.raises(dg.DiglotError, match="the truth's row labels in another order"):
+        metric(truth.sort_values(), truth)

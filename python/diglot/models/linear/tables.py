@@ -61,10 +61,13 @@ def summary(fit: "LinearFit") -> Report:
         warn("The fit is essentially perfect, so its standard errors and tests measure only rounding.")
     table, values = coefficient_table(fit.schema, fit.estimates, fit.dispersion, df)
     blocks = [table]
-    if fit.residual_quantiles is not None:
+    if not df:
+        blocks.insert(0, f"Residuals:\nALL {fit.rank} residuals are 0: no residual degrees of freedom!")
+    elif fit.residual_quantiles is not None:
         title = "Weighted Residuals:" if fit.log_weights else "Residuals:"
         blocks.insert(0, quantile_grid(title, fit.residual_quantiles))
-    lines = [f"Residual standard error: {format_number(fit.sigma, 4)} on {df} degrees of freedom"]
+    sigma = format_number(fit.sigma, 4) if df else "NaN"
+    lines = [f"Residual standard error: {sigma} on {df} degrees of freedom"]
     values |= {
         "sigma": fit.sigma,
         "df": np.array([fit.rank, df, len(fit.estimates.coef)], dtype=np.int32),
@@ -74,14 +77,20 @@ def summary(fit: "LinearFit") -> Report:
     if model_df:
         p = float(fdtrc(model_df, df, f))
         lines += [
-            f"Multiple R-squared:  {fit.r_squared:.4g},\tAdjusted R-squared:  {fit.adj_r_squared:.4g}",
-            f"F-statistic: {f:.4g} on {model_df} and {df} DF,  p-value: {format_p_values([p], 4)[0]}",
+            f"Multiple R-squared:  {_figure(fit.r_squared)},\t"
+            f"Adjusted R-squared:  {_figure(fit.adj_r_squared)}",
+            f"F-statistic: {_figure(f)} on {model_df} and {df} DF,  p-value: {format_p_values([p], 4)[0]}",
         ]
         values |= {
             "fstatistic": Named(np.array([f, model_df, df]), ("value", "numdf", "dendf")),
             "p_value": p,
         }
     return Report([*blocks, "\n".join(lines), *descent_note(fit.descent)], values)
+
+
+def _figure(value: float) -> str:
+    """As R's formatC writes it."""
+    return f"{value:.4g}".replace("nan", "NaN").replace("inf", "Inf")
 
 
 def sequential(fit: "LinearFit") -> Anova:
