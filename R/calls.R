@@ -29,6 +29,7 @@ engine_method <- function(.fit, .method, ..., data = NULL, newdata = NULL, offse
   source <- if (!is.null(newdata)) given_rows(fit, newdata, offset, response = FALSE)
   supply_rows <- function(arguments) {
     source <<- if (is.null(data)) training_rows(fit) else given_rows(fit, data, offset, response = TRUE)
+    if (.method == "figure" && !is.null(source$frame)) source$rows$bases <- traced_bases(source$frame)
     replace(arguments, "rows", list(source$rows %||% FALSE))
   }
   reply <- ask_about(fit, "call",
@@ -53,7 +54,8 @@ training_rows <- function(fit) {
 
 frame_rows <- function(fit, frame) {
   rows <- encode_frame(frame, model_traits(fit[["kind"]]), fit[["xlevels"]], fit[["contrasts"]])
-  list(rows = rows[c("x", "skip"[!is.null(rows$skip)], "y", "weights", "offset", "terms")], names = row.names(frame))
+  rows <- rows[c("x", "skip"[!is.null(rows$skip)], "y", "weights", "offset", "terms")]
+  list(rows = rows, names = row.names(frame), frame = frame)
 }
 
 given_rows <- function(fit, data, offset, response) {

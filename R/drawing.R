@@ -4,6 +4,13 @@
 marker_symbols <- c(dot = 16, ring = 1, cross = 4)
 small_text <- 0.8
 
+# The panels of R's plot.lm, by its numbers.
+numbered_panels <- function(numbers) {
+  panels <- c("residuals", "qq", "scale", NA, "leverage")[match(numbers, 1:5)]
+  if (anyNA(panels)) fail("`which` can be 1, 2, 3 or 5, which are \"residuals\", \"qq\", \"scale\" and \"leverage\".")
+  panels
+}
+
 draw_figure <- function(figure) {
   # A single panel takes the next place in the user's own layout, so only touch `mfrow` for several.
   several <- length(figure$panels) > 1

@@ -47,7 +47,15 @@ summary.dg_fit <- function(object, ...) from_engine(ask_about(object, "report", 
 #' @rdname dg_fit
 #' @export
 plot.dg_fit <- function(x, data = NULL, ..., main = NULL, xlab = NULL, ylab = NULL) {
-  figure <- engine_method(x, "figure", ..., data = data)
+  options <- list(...)
+  if (inherits(x, c("dg_lm", "dg_glm"))) {
+    if (is.numeric(data) && is.null(dim(data))) { # plot(fit, 1)
+      options$which <- data
+      data <- NULL
+    }
+    if (is.numeric(options[["which"]])) options$which <- numbered_panels(options$which)
+  }
+  figure <- do.call(engine_method, c(list(x, "figure", data = data), options), quote = TRUE)
   labels <- Filter(length, list(title = main, x_label = xlab, y_label = ylab))
   figure$panels <- lapply(figure$panels, utils::modifyList, labels)
   draw_figure(figure)

@@ -18,7 +18,7 @@ from . import distributed, messages
 from .distributed.clients import hang_up
 from .messages import DiglotError, collected_warnings
 from .models.base import Model
-from .models.data import Data, Schema
+from .models.data import Basis, Data, Schema
 from .models.options import checked_options
 from .models.table import configure, model_class
 from .models.training import check_inputs, prepare, seeded
@@ -224,6 +224,16 @@ def given_rows(trained: Trained, rows: Mapping[str, Any]) -> Data:
     return data.relabelled(schema)
 
 
+def _bases(trained: Trained, rows: Mapping[str, Any]) -> tuple[Basis, ...]:
+    if "frame" not in rows:
+        return tuple(Basis(**basis) for basis in rows.get("bases") or ())
+    from .formula.bases import bases_of
+    from .formula.from_r import frame_from_r
+
+    assert trained.origin.design is not None
+    return bases_of(trained.origin.design, frame_from_r(rows["frame"]))
+
+
 def call(fit: Any, method: str, options: Any, rows: Any = None, complete: bool = False) -> Any:
     """With `complete`, rows with missing values are dropped as in training, and R is told which."""
     trained, missing = opened(fit), None
@@ -236,8 +246,8 @@ def call(fit: Any, method: str, options: Any, rows: Any = None, complete: bool =
             return None
         given = given_rows(trained, rows)
         if complete and (missing := given.missing_rows(not trained.model.keeps_missing)) is not None:
-            return given.take(~missing)
-        return given
+            given = given.take(~missing)
+        return replace(given, bases=_bases(trained, rows)) if method == "figure" else given
 
     value = to_r(trained.call(method, from_r(options) or {}, data))
     return {"value": value, "missing": _positions(missing)}

@@ -56,3 +56,29 @@ test_that("a narrow panel keeps its width, and has its legend below", {
   expect_true(room(3)$legend_below)
   expect_equal(room(3)$margins[4], 1)
 })
+
+test_that("polynomials and splines are drawn along their variable", {
+  path <- withr::local_tempfile()
+  dg_save(dg_lm(Ozone ~ poly(Wind, 3), airquality), path)
+  formulas <- c(
+    Ozone ~ poly(Wind, 9), Ozone ~ poly(Wind, 2, raw = TRUE), Ozone ~ splines::ns(Wind, 4), Ozone ~ splines::bs(Wind, 6)
+  )
+  for (fit in c(lapply(formulas, dg_lm, data = airquality), list(dg_load(path)))) {
+    panel <- engine_method(fit, "figure", features = "Wind", data = if (is.null(fit$model)) airquality)$panels[[1]]
+    curve <- panel$layers[[2]]
+    expected <- suppressWarnings(predict(fit, data.frame(Wind = curve$x))) # bs() warns of the margins
+
+    expect_identical(panel$x_label, "Wind")
+    # Both are read off a trace of the term, and need only be right to a pixel.
+    expect_equal(panel$layers[[1]]$x, airquality$Wind[!is.na(airquality$Ozone)], tolerance = 1e-3)
+    expect_equal(curve$y, unname(expected), tolerance = 1e-3)
+  }
+})
+
+test_that("diagnostics can be chosen by the numbers of plot.lm", {
+  fit <- dg_lm(mpg ~ wt, mtcars)
+
+  expect_true(shows(drawn(plot(fit, 2)), "Q-Q residuals"))
+  expect_false(shows(drawn(plot(fit, which = c(1, 5))), "Q-Q residuals"))
+  expect_error(plot(fit, which = 4), "1, 2, 3 or 5", class = "diglot_error")
+})

@@ -32,6 +32,7 @@ class Rows:
     index: Any = None  # pandas' labels of all the rows given
     dropped: Mask | None = None  # among all the rows given
     padded: bool = False  # whether dropped rows keep their places in results
+    frame: Frame | None = None  # all the rows given, before they were encoded
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Inputs:
             formula, design, frame is not None, _column_name(self.weights), _column_name(self.offset)
         )
         index = None if frame is None else frame.index
-        return origin, Rows(data, frame is not None, index, dropped, self.na_action == "exclude")
+        return origin, Rows(data, frame is not None, index, dropped, self.na_action == "exclude", frame)
 
     def narrowed(self) -> "Inputs":
         """Without the columns that the fit did not use, which its user would not expect to pass on."""
@@ -128,7 +129,7 @@ def new_rows(trained: Trained, new: Any, offset: Any = None, y: Any = None, resp
         offset = origin.offset
     data = data.extended(None, _vector(offset, "offset", frame))
     check_inputs(trained.model, data)
-    return Rows(data.relabelled(schema), framed, None if frame is None else frame.index)
+    return Rows(data.relabelled(schema), framed, None if frame is None else frame.index, frame=frame)
 
 
 def other_rows(trained: Trained, given: Any) -> Rows:

@@ -176,6 +176,11 @@ class Result:
         def data() -> Data | None:
             nonlocal rows
             rows = get_rows()
+            design = self._trained.origin.design
+            if method == "figure" and rows is not None and rows.frame is not None and design is not None:
+                from ..formula.bases import bases_of
+
+                return replace(rows.data, bases=bases_of(design, rows.frame))
             return None if rows is None else rows.data
 
         outcome = self._trained.call(method, options, data)

@@ -86,6 +86,16 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True)
+class Basis:
+    """A term of several columns, such as poly(x, 3), traced across the range of its variable."""
+
+    term: int  # its position in the schema's terms
+    variable: str
+    places: Vector  # increasing values of the variable
+    values: Matrix  # (places, the term's columns)
+
+
+@dataclass(frozen=True)
 class Data:
     """Rows in memory. The arrays may be the caller's own, in any layout: never write to them."""
 
@@ -94,6 +104,7 @@ class Data:
     y: Any = None  # (n,) float64; (n, k) from cbind; (n,) intp positions in schema.classes, -1 missing
     weights: Vector | None = None
     offset: Vector | None = None
+    bases: tuple[Basis, ...] = ()  # given only to plots
 
     def __len__(self) -> int:
         return len(self.X)

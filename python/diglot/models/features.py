@@ -1,4 +1,4 @@
-"""The columns of X as a plot sees them: numbers, whole factors, and columns that follow from others."""
+"""The columns of X as a plot sees them: numbers, factors, bases, and columns that follow from others."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from numpy.polynomial import chebyshev
 
 from ..numeric.arrays import Indices, Matrix, Vector
 from ..output.figure import padded_range
-from .data import Schema
+from .data import Basis, Schema
 
 _HIGHEST_DEGREE = 6
 
@@ -20,6 +20,11 @@ class Feature:
     columns: Indices
     level_names: tuple[str, ...] | None = None  # None for a numeric column
     level_values: Matrix | None = None  # (levels, columns)
+
+    @property
+    def is_column(self) -> bool:
+        """Whether the axis shows a column of X as it is."""
+        return self.level_values is None and len(self.columns) == 1
 
     def positions(self, X: Matrix) -> Vector:
         """Where rows lie along the axis: their value, or the position of their level."""
@@ -53,12 +58,39 @@ class Feature:
         return np.linspace(*padded_range(self.positions(X), 0.05), count)
 
 
-def features_of(schema: Schema, X: Matrix) -> list[Feature]:
+@dataclass(frozen=True, kw_only=True)
+class BasisFeature(Feature):
+    """The variable that a term such as poly(x, 3) expands."""
+
+    basis: Basis
+
+    def positions(self, X: Matrix) -> Vector:
+        """The nearest point on the path that the term's columns trace."""
+        from scipy.spatial import KDTree
+
+        spread = np.ptp(self.basis.values, axis=0).clip(1e-300)
+        path, rows = self.basis.values / spread, X[:, self.columns] / spread
+        known = np.isfinite(rows).all(axis=1)
+        positions = np.full(len(X), np.nan)
+        positions[known] = self.basis.places[KDTree(path).query(rows[known])[1]]
+        return positions
+
+    def encode(self, positions: Vector) -> Matrix:
+        return np.column_stack([np.interp(positions, self.basis.places, row) for row in self.basis.values.T])
+
+    def cells(self, X: Matrix, count: int) -> Vector:
+        return np.linspace(self.basis.places[0], self.basis.places[-1], count)
+
+
+def features_of(schema: Schema, X: Matrix, bases: tuple[Basis, ...] = ()) -> list[Feature]:
     features, factors = [], dict(zip(schema.factor_terms, schema.factor_levels, strict=False))
+    traced = {basis.term: basis for basis in bases}
     for index, (term, columns) in enumerate(schema.term_columns().items()):
         levels = schema.levels_of(columns[0]) if len(columns) == 1 else None
         if levels is not None:
             features.append(Feature(term, columns, levels.names, np.arange(float(len(levels)))[:, None]))
+        elif index in traced:
+            features.append(BasisFeature(traced[index].variable, columns, basis=traced[index]))
         elif index in factors and len(columns):
             linear_first = schema.columns[columns[0]] == f"{term}.L"
             features.append(_encoded_factor(term, columns, factors[index].names, linear_first, X))

@@ -52,7 +52,7 @@ def curve_plane(fit: Fit, data: Data, features: tuple[str, ...] | None) -> "Plan
     if features:
         return choose_plane(fit, data, features)
     X = data.X[sample_rows(data)]
-    if not X.size or len(_with_second(features_of(fit.schema, X), X)) > 1:
+    if not X.size or len(_with_second(features_of(fit.schema, X, data.bases), X)) > 1:
         return None
     return choose_plane(fit, data)
 
@@ -163,8 +163,12 @@ class Plane:
             response, y = f"{response} less its offset", y - shown.offset
         points = Points(self.project(shown.X)[0], y, size=_point_size(len(shown)))
         title = f"Fitted {shown.schema.response}{_sample_note(len(shown), self.total)}"
+        # A curve that swings far past the rows, as an overfitted one does, is cut off.
+        in_view = np.concatenate([y, fitted.clip(*padded_range(y, 0.5))])
+        swings = not np.isin(fitted[np.isfinite(fitted)], in_view).all()
         return Panel(
             [*under, points, Line(x, fitted, colour=BLACK)],
+            y_limits=padded_range(in_view, 0.04) if swings else None,
             x_label=feature.name,
             y_label=response,
             title=title + f"\n{_HELD}" * self.holds_others,
@@ -177,7 +181,13 @@ def choose_plane(fit: Fit, data: Data, features: tuple[str, ...] | None = None) 
     if not len(data) or not fit.schema.columns:
         raise DiglotError("This plot needs at least one row and one predictor.")
     shown = data.take(sample_rows(data))
-    every = features_of(fit.schema, shown.X)
+    # One column of a basis can still be named, as in "poly(x, 2)1".
+    named = {
+        term
+        for term, name in zip(fit.schema.assign, fit.schema.columns, strict=False)
+        if name in (features or ())
+    }
+    every = features_of(fit.schema, shown.X, tuple(basis for basis in data.bases if basis.term not in named))
     chosen = _named_features(every, features) if features else _default_features(every, shown)
     count = int(np.clip(np.sqrt(_GRID_VALUES / data.X.shape[1]), 20, _CELLS))
     x, y, *_ = *(feature.cells(shown.X, count) for feature in chosen), np.zeros(1)
@@ -194,7 +204,7 @@ def _grid_rows(
     X, held = np.empty((len(cells), shown.X.shape[1])), set(range(shown.X.shape[1]))
     polynomials = polynomial_columns(shown.X, _places(chosen, shown.X), cells)
     for feature in every:
-        if feature.level_values is None and (column := feature.columns[0]) in polynomials:
+        if feature.is_column and (column := feature.columns[0]) in polynomials:
             X[:, column] = polynomials[column]
             held.remove(column)
         else:

@@ -32,6 +32,7 @@ def panel_of(fit, features=None):
         (dg.lda, "y ~ g + a + b + c", None, ("b", "c"), True),
         (dg.lda, "y ~ a + I(a^2) + b + a:b", None, ("a", "b"), False),
         (dg.lda, "y ~ b + a * c", None, ("b", "c"), True),
+        (dg.lda, "y ~ poly(a, 2) * b", None, ("a", "b"), False),
         (dg.lda, "y ~ a * g", None, ("a", "g"), False),
         (dg.lda, "y ~ a + b + o", ["o", "b"], ("o", "b"), True),
         (dg.qda, "y ~ b", None, ("b", ""), False),
@@ -135,3 +136,28 @@ def test_a_regression_shows_observed_against_fitted():
 def test_bad_features_are_named(data, features, message):
     with pytest.raises(dg.DiglotError, match=message):
         dg.lda("y ~ a + b + c", data).plot(features=features)
+
+
+@pytest.mark.parametrize("term", ["poly(a, 2)", "poly(a, 12)", "poly(a, 3, raw = TRUE)"])
+@pytest.mark.parametrize("model", [dg.lm, dg.bayes_lm, dg.svm])
+def test_a_polynomial_is_drawn_along_its_variable(data, model, term):
+    fit = model(f"c ~ {term}", data)
+    panel = panel_of(fit, ["a"] if model is dg.lm else None)
+    points, curve = (next(each for each in panel.layers if isinstance(each, kind)) for kind in (Points, Line))
+    expected = fit.predict({"a": curve.x})
+
+    assert panel.x_label == "a"
+    # Both are read off a trace of the term, and need only be right to a pixel.
+    np.testing.assert_allclose(points.x, data["a"], atol=np.ptp(data["a"]) / 2000)
+    np.testing.assert_allclose(curve.y, expected, atol=np.ptp(expected) / 2000)
+
+
+def test_an_overfitted_curve_does_not_flatten_the_rows(data):
+    rows = data[:24]
+    panel = panel_of(dg.lm("c ~ poly(a, 15)", rows), ["a"])
+
+    assert np.ptp(panel.y_range) < 2.2 * np.ptp(rows["c"]) < np.ptp(panel.layers[-1].y)
+
+
+def test_a_column_of_a_polynomial_can_be_named(data):
+    assert panel_of(dg.lda("y ~ poly(a, 2) + b", data), ["poly(a, 2)2", "b"]).x_label == "poly(a, 2)2"

@@ -116,7 +116,7 @@ class GaussianFit(Fit):
     def figure(self, data: Data, features: tuple[str, ...] | None = None) -> Figure:
         """Decision regions, with the ellipse that holds 95% of each class's fitted Gaussian."""
         plane = choose_plane(self, data, features)
-        columns = [int(feature.columns[0]) for feature in plane.features if feature.level_names is None]
+        columns = [int(feature.columns[0]) for feature in plane.features if feature.is_column]
         ellipses = []
         for k, covariance in enumerate(self.covariances_of(columns) if len(columns) == 2 else []):
             if np.isfinite(covariance).all():
