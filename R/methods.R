@@ -49,7 +49,7 @@ summary.dg_fit <- function(object, ...) from_engine(ask_about(object, "report", 
 plot.dg_fit <- function(x, data = NULL, ..., main = NULL, xlab = NULL, ylab = NULL) {
   options <- list(...)
   if (inherits(x, c("dg_lm", "dg_glm"))) {
-    if (is.numeric(data) && is.null(dim(data))) { # plot(fit, 1)
+    if (is.numeric(data) && is.null(dim(data))) { # panels by number, in the place that plot.lm has them
       options$which <- data
       data <- NULL
     }

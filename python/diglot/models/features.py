@@ -1,6 +1,6 @@
 """The columns of X as a plot sees them: numbers, factors, bases, and columns that follow from others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -96,7 +96,12 @@ def features_of(schema: Schema, X: Matrix, bases: tuple[Basis, ...] = ()) -> lis
             features.append(_encoded_factor(term, columns, factors[index].names, linear_first, X))
         else:
             features += [Feature(schema.columns[column], np.array([column])) for column in columns]
-    return features
+    return [replace(feature, name=unquoted(feature.name)) for feature in features]
+
+
+def unquoted(name: str) -> str:
+    """A column's own name, without the backticks that a formula needs."""
+    return name[1:-1] if name.count("`") == 2 and name[0] == name[-1] == "`" else name
 
 
 def _encoded_factor(

@@ -29,7 +29,7 @@ from ..output.figure import (
 )
 from .base import Fit
 from .data import Data
-from .features import Feature, features_of, polynomial_columns, product_columns
+from .features import Feature, features_of, polynomial_columns, product_columns, unquoted
 
 MOST_POINTS = 3000  # more only hide the regions, and each other
 _CELLS = 200  # along a numeric axis
@@ -256,7 +256,7 @@ def _with_second(every: list[Feature], X: Matrix) -> tuple[Feature, ...]:
 
 
 def _named_features(every: list[Feature], names: tuple[str, ...]) -> tuple[Feature, ...]:
-    known = {feature.name: feature for feature in every}
+    known, names = {feature.name: feature for feature in every}, tuple(map(unquoted, names))
     if unknown := [name for name in names if name not in known]:
         raise DiglotError(f"`features` names {listed(unknown)}, but the model has {listed(known)}.")
     if len(set(names)) != len(names) or len(names) > 2:

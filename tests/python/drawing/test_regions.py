@@ -161,3 +161,10 @@ def test_an_overfitted_curve_does_not_flatten_the_rows(data):
 
 def test_a_column_of_a_polynomial_can_be_named(data):
     assert panel_of(dg.lda("y ~ poly(a, 2) + b", data), ["poly(a, 2)2", "b"]).x_label == "poly(a, 2)2"
+
+
+@pytest.mark.parametrize("name", ["year built", "`year built`"])
+def test_a_feature_needs_no_backticks(data, name):
+    fit = dg.lm("c ~ `year built` + b", data.rename(columns={"a": "year built"}))
+
+    assert panel_of(fit, [name]).x_label == "year built"
