@@ -187,3 +187,100 @@ def test_a_held_out_gap_follows_the_majority_where_rpart_always_sends_it_right(r
     assert fit.cp_table["xerror"].iloc[1] * total == pytest.approx(2 * (7 - 0) ** 2)
     theirs = rpart(r, "y ~ .", data, **options)["cp_table"]
     assert theirs["xerror"].iloc[1] * total == pytest.approx(2 * (7 - 10) ** 2)
+
+
+def pure_levels(seed, classes):
+    """Many levels have equal means, and `min_bucket` makes the split part them."""
+    random = np.random.default_rng(seed)
+    levels, y = random.choice(list("abcdefghijkl"), 60), random.permutation(60) < random.integers(3, 8)
+    data = pd.DataFrame({"f": pd.Categorical(levels), "y": pd.Categorical(1 * y) if classes else 1.0 * y})
+    return data, {"cp": -1, "max_depth": 1, "xval": 0, "min_bucket": 25, "min_split": 2}
+
+
+def test_levels_of_equal_mean_are_parted_as_rpart_parts_them(r):
+    for seed in range(40):
+        data, options = pure_levels(seed, 2)
+        ours, theirs = dg.tree("y ~ f", data, **options).frame, rpart(r, "y ~ f", data, **options)["frame"]
+
+        assert ours["gain"].iloc[0] == pytest.approx(theirs["gain"].iloc[0], rel=1e-9, nan_ok=True), seed
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_with_weights_rounding_orders_equal_levels_for_rpart_but_not_for_diglot(r, classes):
+    notes = []
+    for seed in range(30):
+        (data, options), weights = pure_levels(seed, classes), np.random.default_rng(seed).uniform(0.5, 2, 60)
+        fit = dg.tree("y ~ f", data, weights=weights, **options)
+        backwards, report = dg.tree("y ~ f", data[::-1], weights=weights[::-1], **options), dg.parity(fit)
+
+        assert list(fit.frame["split"]) == list(backwards.frame["split"]), seed
+        assert report, report
+        notes += list(report.table.note)
+    assert any("equal means" in note for note in notes)
+
+
+def test_a_held_out_gap_between_equal_sides_goes_right(r):
+    data = pd.DataFrame({"y": [0, 0, 10, 10, 7.0], "a": [1, 2, 3, 4, None], "z": 1}).loc[np.arange(10) // 2]
+    options = {"min_split": 2, "xval": np.arange(10) % 2 + 1}
+    expected = rpart(r, "y ~ .", data, **options)["cp_table"]
+
+    np.testing.assert_allclose(dg.tree("y ~ .", data, **options).cp_table, expected, **ROUNDING)
+
+
+def test_the_first_row_of_the_cp_table_is_cross_validated_at_ten_times_its_cp(r):
+    # The two folds have strong and opposite slopes, which all but cancel in the whole.
+    x, folds = np.arange(80) // 2, np.arange(80) % 2 + 1
+    data = pd.DataFrame(
+        {"x": x, "y": (x >= 20) * np.where(folds == 1, 1, -0.7) - np.where(folds == 1, 0.85, x % 2 / 9)}
+    )
+    expected = rpart(r, "y ~ x", data, xval=folds)["cp_table"]
+
+    assert len(expected) == 2
+    np.testing.assert_allclose(dg.tree("y ~ x", data, xval=folds).cp_table, expected, **ROUNDING)
+
+
+def test_a_tree_with_no_split_is_cross_validated_where_rpart_reports_no_error(r):
+    data, folds = pd.DataFrame({"x": 1.0, "y": np.arange(40.0)}), np.arange(40) // 20 + 1
+    misses = data.y - np.where(folds == 1, 29.5, 9.5)
+
+    xerror = dg.tree("y ~ x", data, xval=folds).cp_table["xerror"].iloc[0]
+    assert xerror == pytest.approx((misses**2).mean() / data.y.var(ddof=0))
+    assert rpart(r, "y ~ x", data, xval=folds)["cp_table"]["xerror"].iloc[0] == 0
+
+
+def test_the_best_two_surrogates_are_kept_where_rpart_forgets_one(r):
+    random = np.random.default_rng(0)
+    y = random.normal(size=300)
+    noise = {"own": 0.01, "second": 0.6, "third": 1.2, "first": 0.3}
+    data = pd.DataFrame({name: y + random.normal(0, size, 300) for name, size in noise.items()}).assign(y=y)
+    data.loc[:29, "own"] = np.nan
+    options = {"max_depth": 1, "xval": 0}
+    fit = dg.tree("y ~ .", data, max_surrogate=2, **options)
+    two, three = (rpart(r, "y ~ .", data, max_surrogate=most, **options)["importance"] for most in (2, 3))
+
+    pd.testing.assert_series_equal(fit.importance, three[:3], **ROUNDING)
+    assert list(two.index) == ["own", "first"]
+    report = dg.parity(fit)
+    assert report and "two surrogates" in repr(report), report
+
+
+def test_parity_gives_rpart_a_logical_column_as_it_is(r):
+    # As a factor, `flag` would be too good a surrogate for rpart to use.
+    x = np.arange(60.0)
+    data = pd.DataFrame(
+        {"x": np.where(x % 6, x, np.nan), "flag": (x >= 20) ^ (x % 6 == 0), "y": 1.0 * (x >= 20)}
+    )
+    report = dg.parity(dg.tree("y ~ .", data, xval=0))
+
+    assert set(report.table.verdict) == {"agrees"}, report
+
+
+def test_parity_traces_uneven_pruning_to_a_split_that_rpart_missed(r):
+    uneven = 0
+    for seed in range(60):
+        data, weights = mixed_data(seed, 3, 200, gaps=0.1), np.random.default_rng(seed).uniform(0.2, 3, 200)
+        report = dg.parity(dg.tree("y ~ .", data, weights=weights, criterion="entropy", cp=0.02, xval=0))
+
+        assert report, (seed, report)
+        uneven += "departs" in list(report.table.verdict)
+    assert uneven

@@ -77,6 +77,7 @@ def grow(problem: Problem, samples: Sequence[Mask | None], progress: Progress, k
             lead = children["rows"][1::2] - children["rows"][::2]
             by_rows = is_final[tree] | (growth.max_surrogate == 0)
             majority = np.where(by_rows, np.where(lead == 0, -1, lead > 0), majority)
+            majority[(majority < 0) & ~is_final[tree]] = 1
         level["missing"][inner] = majority
         children.update(tree=level["tree"][parent], parent=first_node + parent)
         level, first_node = children, first_node + len(is_open)

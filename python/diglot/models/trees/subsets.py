@@ -180,17 +180,17 @@ def _principal_scores(sums: Matrix, weights: Vector, total: Vector, whole: float
 
 @kernel
 def _ascending(score: Vector) -> Indices:
-    """A stable argsort, by merging. numba's own takes seconds to compile."""
-    count, run = len(score), 1
+    """A stable argsort in which scores that differ only by rounding are equal."""
+    count, run, tie = len(score), 1, 0.0
     order, merged = np.empty(count, np.int64), np.empty(count, np.int64)
     for i in range(count):
-        order[i] = i
+        order[i], tie = i, max(tie, 1e-12 * abs(score[i]))
     while run < count:
         for low in range(0, count, 2 * run):
             middle, high = min(low + run, count), min(low + 2 * run, count)
             a, b = low, middle
             for i in range(low, high):
-                if b == high or (a < middle and score[order[a]] <= score[order[b]]):
+                if b == high or (a < middle and score[order[a]] <= score[order[b]] + tie):
                     merged[i], a = order[a], a + 1
                 else:
                     merged[i], b = order[b], b + 1

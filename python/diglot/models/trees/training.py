@@ -74,7 +74,8 @@ def _score(problem: Problem, grown: Grown, held_out: list[Mask], cps: Vector, ch
     """Add each tree's losses on its held-out rows, when pruned to a cp typical of each row of the table."""
     upper, lower = cps[:-1], cps[1:]
     between = np.where(lower < 0, (upper + lower) / 2, np.sqrt(np.abs(upper * lower)))
-    typical = np.append(np.inf, between + 1e-11 * np.abs(between))
+    typical = np.append(10 * abs(cps[0]) if len(between) else np.inf, between)  # as in rpart
+    typical += 1e-11 * np.abs(typical)
     scale = problem.root_risk * grown.weight[: len(grown.price)] / problem.all_weights.sum()
     opens_at = np.searchsorted(
         -typical, -grown.worth / np.where(scale > 0, scale, 1)[grown.tree], side="right"

@@ -6,6 +6,9 @@ reference_tree <- function(case, control, parms) {
   # rpart's probabilities are wrong if a class weighs less than 1 in all. A power of two rescales exactly.
   unit <- if (is.factor(case$y)) 2^min(floor(log2(rowsum(case_weights(case), case$y))), 0) else 1
   if (unit < 1) case$weights <- case$weights / unit
+  # A logical column became a factor to carry its contrasts, but rpart treats the two differently as surrogates.
+  logical <- setdiff(which(attr(case$terms, "dataClasses") == "logical"), 1L)
+  case$frame[logical] <- lapply(case$frame[logical], as.logical)
   fit <- by_formula(rpart::rpart, case, control = control, parms = if (length(parms)) parms, na.action = stats::na.pass)
   tree <- read_rpart(fit, names(single_columns(case$frame)))
   tree[c("wt", "dev")] <- lapply(tree[c("wt", "dev")], `*`, unit)

@@ -1,6 +1,6 @@
 """`tree` against rpart's, node by node from the root."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ...messages import counted
 from ...models.options import per_class
 from ...models.trees.fit import TreeFit
-from ...numeric.arrays import Indices, Mask, Matrix
+from ...numeric.arrays import Indices, Mask, Matrix, Vector
 from ..rpart import tree_fit
 from . import accuracy
 from .checks import Check, gap, largest, relative_gap
@@ -19,6 +19,8 @@ ALL_SUBSETS = 12  # of up to this many levels, diglot tries every subset for thr
 FEASIBLE_SUBSETS = 22  # and rpart's time doubles with each level
 TIE = "Two splits or subtrees are equally good. Rounding chooses for rpart, and diglot takes the first."
 MISSED = "With entropy and weights, rpart passes over a better split that diglot finds."
+LOST = "When it keeps two surrogates, rpart can forget the second best, which diglot keeps."
+EQUAL_LEVELS = "Levels have equal means. Rounding orders them for rpart, and diglot keeps their order."
 MANY_LEVELS = f"Above {ALL_SUBSETS} levels diglot searches one order of them, where rpart tries every subset."
 
 
@@ -27,7 +29,7 @@ class Walk:
     """The nodes that the two trees share, as (diglot's, rpart's), and those where they part."""
 
     shared: list[tuple[int, int]] = field(default_factory=list)
-    faults: int = 0
+    faults: list[tuple[int, int]] = field(default_factory=list)
     departures: dict[int, str] = field(default_factory=dict)  # by diglot's node
 
 
@@ -45,12 +47,13 @@ def tree(trial: Trial) -> list[Check]:
     found = trial.r("tree", **rpart_options(trial))
     theirs = tree_fit(found["tree"], data.schema)
     walk = _walk(trial, theirs)
+    _explain_pruning(trial, theirs, walk)
     mine, other = np.array(walk.shared).T
     same = ~_passes_through(fit, list(walk.departures))[fit.nodes.leaves(data.X)]
     classifies = data.schema.classes is not None
     ours, scale = fit.nodes.totals(data.X), 1.0 if classifies else largest(data.y)
     checks = [
-        Check("splits that differ", "rpart", walk.faults, 0),
+        Check("splits that differ", "rpart", len(walk.faults), 0),
         Check("node sizes", "rpart", relative_gap(fit.weight[mine], theirs.weight[other]), SUMS),
         Check("node errors", "rpart", relative_gap(fit.risk[mine], theirs.risk[other]), SUMS),
         Check("node values", "rpart", gap(fit.nodes.value[mine], theirs.nodes.value[other], scale), SUMS),
@@ -65,9 +68,9 @@ def tree(trial: Trial) -> list[Check]:
         )
     if not walk.departures:
         columns = [np.asarray(fit.cp_table.columns[name]) for name in ("CP", "nsplit", "rel error")]
-        checks.append(
-            Check("cp table", "rpart", _table_gap(np.column_stack(columns), found["tree"]["table"]), SUMS)
-        )
+        difference = _table_gap(np.column_stack(columns), found["tree"]["table"])
+        reason = TIE if difference > SUMS and _rounding_decides(fit, theirs) else ""
+        checks.append(Check("cp table", "rpart", difference, SUMS, departure=reason))
     return checks
 
 
@@ -112,17 +115,72 @@ def _walk(trial: Trial, theirs: TreeFit) -> Walk:
         if not any(children):
             continue
         right = [_goes_right(fit, node, X, rows) for fit, node in ((ours, mine), (theirs, other))]
-        alike = all(children) and _same_split(ours, mine, theirs, other)
+        splits = ours.nodes.split_start[mine], theirs.nodes.split_start[other]
+        alike = all(children) and _same_split(ours, splits[0], theirs, splits[1])
         # Two columns may well part the rows in the same way.
         same_parts = all(children) and (np.array_equal(right[0], right[1]) if whole else alike)
         miscounted = whole and bool(children[0]) and right[0].sum() != ours.rows[children[0][1]]
-        if same_parts and np.array_equal(ours.rows[children[0]], theirs.rows[children[1]]):
+        if alike and not whole and (reason := _other_surrogates(trial, mine, theirs, other)):
+            walk.departures[mine] = reason
+        elif same_parts and np.array_equal(ours.rows[children[0]], theirs.rows[children[1]]):
             waiting += zip(*children, (rows[~right[0]], rows[right[0]]), strict=True)
         elif not miscounted and (reason := _departure(trial, mine, theirs, other, alike)):
             walk.departures[mine] = reason
         else:
-            walk.faults += 1
+            walk.faults.append((mine, other))
     return walk
+
+
+def _explain_pruning(trial: Trial, theirs: TreeFit, walk: Walk) -> None:
+    """Excuse a leaf that faces a subtree, if the trees parted below it before they were pruned.
+
+    diglot's rule of pruning must then give each side's decision from that side's unpruned tree.
+    """
+    ours = trial.fit
+    uneven = [pair for pair in walk.faults if ours.nodes.is_leaf[pair[0]] != theirs.nodes.is_leaf[pair[1]]]
+    if not uneven:
+        return
+    model = replace(trial.model, cp=-1.0, xval=0, max_depth=min(trial.model.max_depth, 30))
+    full = replace(trial, model=model, fit=model.solve(trial.data))
+    their_full = tree_fit(full.r("tree", **rpart_options(full))["tree"], trial.data.schema)
+    deeper = _walk(full, their_full).departures
+    kept = [_split_numbers(fit, theirs.cp) for fit in (full.fit, their_full)]
+    for mine, other in uneven:
+        number = theirs.outline.number[other]
+        if [number not in numbers for numbers in kept] != [
+            ours.nodes.is_leaf[mine],
+            theirs.nodes.is_leaf[other],
+        ]:
+            continue
+        for node, reason in deeper.items():
+            if number in (full.fit.outline.number[above] for above in full.fit.outline.lineage(node)):
+                walk.faults.remove((mine, other))
+                walk.departures[mine] = reason
+                break
+
+
+def _complexities(fit: TreeFit, cp: float, risk: Vector) -> Vector:
+    """The cp at which each node collapses, by diglot's rule."""
+    from ...models.trees.complexity import collapse_points
+
+    nodes, price = fit.nodes, np.full(len(risk), cp)
+    return collapse_points(nodes.parents(), nodes.child, nodes.child_counts(), risk / risk[0], price)
+
+
+def _split_numbers(unpruned: TreeFit, cp: float) -> set[int]:
+    """The numbers of the nodes that keep their splits at `cp`."""
+    return set(np.array(unpruned.outline.number)[_complexities(unpruned, cp, unpruned.risk) > cp].tolist())
+
+
+def _rounding_decides(*fits: TreeFit) -> bool:
+    """Whether each fit's complexities follow from its errors, once those are nudged to break ties."""
+    random = np.random.default_rng(0)
+
+    def follows(fit: TreeFit, nudge: float) -> bool:
+        risk = fit.risk * (1 + nudge * random.uniform(-1, 1, len(fit.risk)))
+        return gap(_complexities(fit, fit.cp, risk), fit.complexity) <= SUMS
+
+    return all(any(follows(fit, nudge) for nudge in (0, *[SUMS / 10] * 100)) for fit in fits)
 
 
 def _goes_right(fit: TreeFit, node: int, X: Matrix, rows: Indices) -> Mask:
@@ -135,36 +193,69 @@ def _goes_right(fit: TreeFit, node: int, X: Matrix, rows: Indices) -> Mask:
     return (values >= splits.threshold[split]) != splits.flipped[split]
 
 
+def _splits_of(fit: TreeFit, node: int) -> range:
+    return range(*fit.nodes.split_start[node : node + 2])
+
+
 def _same_split(ours: TreeFit, mine: int, theirs: TreeFit, other: int) -> bool:
     """Logical and ordered columns may be split by a cut on one side and by levels on the other."""
-    sides = (ours.outline, mine), (theirs.outline, other)
-    one, two = (outline.condition_to(outline.children(node)[0]) for outline, node in sides)
+    one, two = ours.outline.condition(mine, 0), theirs.outline.condition(other, 0)
     if one.name != two.name or (one.levels is not None and one.levels != two.levels):
         return False
     return bool(np.allclose([one.lower, one.upper], [two.lower, two.upper], rtol=SUMS, atol=0))
 
 
+def _other_surrogates(trial: Trial, mine: int, theirs: TreeFit, other: int) -> str:
+    """The documented reason why one split's rows with gaps follow other surrogates in rpart, if they do."""
+    ours = trial.fit
+    own, others = _splits_of(ours, mine), _splits_of(theirs, other)
+    has_gaps = np.isnan(trial.data.X[:, ours.nodes.splits.column[own[0]]]).any()
+    alike = all(_same_split(ours, one, theirs, two) for one, two in zip(own, others, strict=False))
+    if not has_gaps or (alike and len(own) == len(others)):
+        return ""
+    gains = ours.gain[own], theirs.gain[others]
+    if relative_gap(*gains) <= SUMS:
+        return TIE
+    keeps_two = trial.model.max_surrogate == 2 and len(own) == 3
+    same_best = relative_gap(gains[0][:2], gains[1][:2]) <= SUMS
+    return LOST if keeps_two and same_best and gains[0].sum() > gains[1].sum() else ""
+
+
 def _departure(trial: Trial, mine: int, theirs: TreeFit, other: int, alike: bool) -> str:
     """The documented reason why the trees part at this node, if there is one."""
     ours, model = trial.fit, trial.model
-    if alike:  # the rows with gaps went different ways
-        starts = ours.nodes.split_start, theirs.nodes.split_start
-        gains = (
-            ours.gain[starts[0][mine] : starts[0][mine + 1]],
-            theirs.gain[starts[1][other] : starts[1][other + 1]],
-        )
-        has_gaps = np.isnan(trial.data.X[:, ours.nodes.splits.column[starts[0][mine]]]).any()
-        return TIE if has_gaps and relative_gap(*gains) <= SUMS else ""
-    lead = ours.own_gain[mine] - theirs.own_gain[other]
-    if np.isnan(lead):  # one is a leaf, so the other's subtree must be worth just its price, or nothing
+    if alike:  # rows with gaps stay behind between equal sides, whose weights rpart may round apart
+        stayed = ours.rows[ours.outline.children(mine)].sum() < ours.rows[mine]
+        return TIE if stayed and trial.data.weights is not None else ""
+    lead = np.nan_to_num(ours.own_gain[mine]) - np.nan_to_num(theirs.own_gain[other])
+    if ours.nodes.is_leaf[mine] or theirs.nodes.is_leaf[other]:
+        # The other's subtree may be worth just its price, or nothing.
         worth = max(ours.complexity[mine], theirs.complexity[other])
-        pure = theirs.risk[other] <= SUMS**2 * theirs.risk[0]
-        return TIE if pure or abs(worth - theirs.cp) <= SUMS else ""
-    if abs(lead) <= SUMS * ours.own_gain[mine]:
+        if theirs.risk[other] <= SUMS**2 * theirs.risk[0] or abs(worth - theirs.cp) <= SUMS:
+            return TIE
+        if theirs.cp >= 0:  # so the leaf may have been pruned, and not have lacked a split
+            return ""
+    elif abs(lead) <= SUMS * ours.own_gain[mine]:
         return TIE
+    if _parts_equal_levels(trial, *((ours, mine) if lead > 0 else (theirs, other))):
+        return EQUAL_LEVELS
     if lead > 0:
         return MISSED if model.criterion == "entropy" and trial.data.weights is not None else ""
     return MANY_LEVELS if _most_levels(trial) > ALL_SUBSETS else ""
+
+
+def _parts_equal_levels(trial: Trial, fit: TreeFit, node: int) -> bool:
+    """Whether a split sends levels of equal mean different ways, as only `min_bucket` makes it do."""
+    X, splits, split = trial.data.X, fit.nodes.splits, fit.nodes.split_start[node]
+    codes, routes = X[:, splits.column[split]], splits.routes_of(split)
+    levels = fit.schema.levels_of(splits.column[split])
+    if levels is None or levels.kind == "ordered" or len(fit.schema.classes or ()) > 2 or not len(routes):
+        return False
+    rows = _passes_through(fit, [node])[fit.nodes.leaves(X)] & ~np.isnan(codes)
+    level, weights = codes[rows].astype(np.intp), trial.weights[rows]
+    sums, totals = (np.bincount(level, part, len(routes)) for part in (weights * trial.data.y[rows], weights))
+    left, right = (sums[side] / totals[side] for side in ((routes == way) & (totals > 0) for way in (0, 1)))
+    return bool(np.abs(left[:, None] - right).min(initial=np.inf) <= SUMS * largest(trial.data.y))
 
 
 def _passes_through(fit: TreeFit, nodes: list[int]) -> Mask:
