@@ -77,6 +77,8 @@ class SupportVectorFit(Fit):
         return self._by_block(data, self.scores)
 
     def classify(self, data: Data) -> Indices:
+        if self._class_count == 2 and self.sigmoids is None:  # one vote
+            return self._by_block(data, lambda decisions: (decisions[:, 0] <= 0).astype(np.intp))
         return self._by_block(data, lambda decisions: self.scores(decisions).argmax(axis=1))
 
     def scores(self, decisions: Matrix) -> Matrix:
@@ -93,7 +95,8 @@ class SupportVectorFit(Fit):
     def _by_block(self, data: Data, finish: Callable[[Matrix], Array]) -> Array:
         size = max(BLOCK_CELLS // (data.X.shape[1] + self._class_count**2), 1)
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.concatenate([finish(self._decide(data.X[rows])) for rows in spans(len(data), size)])
+            parts = [finish(self._decide(data.X[rows])) for rows in spans(len(data), size)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _decide(self, X: Matrix) -> Matrix:
         machines, scaling = self.machines, self.scaling
@@ -106,7 +109,7 @@ class SupportVectorFit(Fit):
                 decisions = machines.decisions(lambda part, coef: X[:, machines.support[part]] @ coef)
         else:
             centres, origin = self._centres
-            rows = self.kernel.space(scaling.apply(X), origin)
+            rows = self.kernel.space(X, scaling, origin)
             with serial_blas:
                 decisions = machines.decisions(lambda part, coef: rows.times(centres.take(part), coef))
         require_finite(decisions)
@@ -115,9 +118,9 @@ class SupportVectorFit(Fit):
     @cached_property
     def _centres(self) -> tuple["Space", Vector]:
         assert self.vectors is not None
-        scaled = self.scaling.apply(self.vectors)
-        origin = scaled.sum(axis=0) / max(len(scaled), 1)
-        return self.kernel.space(scaled, origin), origin
+        sample = np.sort(self.vectors[:: len(self.vectors) // 16 + 1], axis=0)
+        origin = sample[len(sample) // 2] if len(sample) else self.scaling.center
+        return self.kernel.space(self.vectors, self.scaling, origin), origin
 
     @property
     def _class_count(self) -> int:

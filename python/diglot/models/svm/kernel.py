@@ -4,8 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from ...numeric.arrays import Matrix, Vector
 from ...output.numbers import format_number
+from ..scaling import ColumnScaling
 
 if TYPE_CHECKING:
     from .spaces import Space
@@ -26,16 +29,20 @@ class SvmKernel:
     def name(self) -> str:
         return self.form if isinstance(self.form, str) else "function"
 
-    def space(self, X: Matrix, origin: Vector | None = None) -> "Space":
-        """Scaled rows as this kernel sees them. Spaces that meet must share an `origin` near their rows."""
+    def space(self, X: Matrix, scaling: ColumnScaling | None = None, among: Vector | None = None) -> "Space":
+        """Rows as this kernel sees them, after any `scaling`.
+
+        Distances keep their digits if measured from a point `among` the rows. Spaces that meet must share it.
+        """
         from .spaces import BuiltIn, Custom, Stored
 
         if not isinstance(self.form, str):
-            return Custom(self.form, X)
+            return Custom(self.form, X if scaling is None else scaling.apply(X))
         if self.form == "precomputed":
             return Stored.of(X)
-        origin = X.mean(axis=0) if origin is None else origin
-        return BuiltIn.of(X, self.form, self.gamma, self.degree, self.coef0, origin)
+        scaling = scaling or ColumnScaling(np.zeros(X.shape[1]), np.ones(X.shape[1]))
+        origin = scaling.center if self.form != "radial" else X.mean(axis=0) if among is None else among
+        return BuiltIn.of(X, self, origin, scaling.scale)
 
     def __str__(self) -> str:
         used = [f"{name} {format_number(getattr(self, name), 4)}" for name in PARAMETERS.get(self.name, ())]

@@ -71,9 +71,8 @@ class SvmMachines:
         ]
         if not all(values.dtype.kind == kind and values.shape == shape for values, kind, shape in arrays):
             return False
-        return bool(
-            (self.support >= 0).all() and self.counts.min() >= 0 and sum(self.counts.tolist()) == size
-        )
+        counts = self.counts.tolist()
+        return bool(self.support.min(initial=0) >= 0 and min(counts) >= 0 and sum(counts) == size)
 
     def decisions(self, times: Callable[[slice, Matrix], Matrix]) -> Matrix:
         """`times(part, coef)` is the kernel between the rows and those support vectors, times coef."""

@@ -1,18 +1,29 @@
 """Rows as a kernel sees them. The solver asks nothing more of a kernel than `Space` offers."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
 from ...messages import DiglotError
-from ...numeric.arrays import Indices, Matrix, Vector
+from ...numeric.arrays import Array, Indices, Matrix, Vector
 from ...numeric.threads import parallel, spans
 from . import tiles
 
+if TYPE_CHECKING:
+    from .kernel import SvmKernel
+
 _TASK_WORK = 1 << 24  # multiplications: under a millisecond, yet far more than handing out a task costs
 _FUNCTION_ROWS = 1024  # a user's function is asked for at most this many rows and columns at once
+
+
+def _read_only(values: Array) -> Array:
+    """Row-major, and read-only as R's arrays are, so that one compiled signature serves all."""
+    view = np.ascontiguousarray(values, np.float64).view()
+    view.flags.writeable = False
+    return view
 
 
 class Space(Protocol):
@@ -34,17 +45,18 @@ class BuiltIn:
     half_squares: Vector
 
     @classmethod
-    def of(cls, X: Matrix, name: str, gamma: float, degree: int, coef0: float, origin: Vector) -> "BuiltIn":
-        """Distances are measured from `origin`, which keeps their digits if it lies among the rows."""
+    def of(cls, X: Matrix, kernel: "SvmKernel", origin: Vector, scale: Vector) -> "BuiltIn":
+        """The rows (X - origin) / scale."""
         kind, factor = {
             "linear": (tiles.LINEAR, 1),
-            "polynomial": (tiles.POLYNOMIAL, gamma),
-            "radial": (tiles.RADIAL, 2 * gamma),
-            "sigmoid": (tiles.SIGMOID, gamma),
-        }[name]
-        points = np.subtract(X, origin if name == "radial" else 0, order="C")
-        points *= np.sqrt(factor)
-        return cls((kind, degree, coef0), points, np.einsum("ij,ij->i", points, points) / 2)
+            "polynomial": (tiles.POLYNOMIAL, kernel.gamma),
+            "radial": (tiles.RADIAL, 2 * kernel.gamma),
+            "sigmoid": (tiles.SIGMOID, kernel.gamma),
+        }[kernel.name]
+        assert X.shape[1:] == origin.shape == scale.shape  # the kernel trusts them
+        points, half_squares = np.empty(X.shape), np.empty(len(X))
+        tiles.place(_read_only(X), _read_only(origin), math.sqrt(factor) / scale, points, half_squares)
+        return cls((kind, kernel.degree, kernel.coef0), points, half_squares)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -84,9 +96,7 @@ class Stored:
 
     @classmethod
     def of(cls, gram: Matrix) -> "Stored":
-        matrix = np.ascontiguousarray(gram.T if gram.flags.f_contiguous else gram).view()
-        matrix.flags.writeable = False  # as R's are, so that one compiled signature serves all
-        return cls(matrix, np.arange(len(matrix)))
+        return cls(_read_only(gram.T if gram.flags.f_contiguous else gram), np.arange(len(gram)))
 
     def __len__(self) -> int:
         return len(self.index)

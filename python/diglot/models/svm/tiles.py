@@ -16,6 +16,16 @@ _TILE_ROWS, _TILE_CENTRES = 128, 256
 _FAR = 1e4  # past this half squared length, a distance from inner products has fewer than 11 good decimals
 
 
+@kernel
+def place(X: Matrix, origin: Vector, stretch: Vector, points: Matrix, half_squares: Vector) -> None:
+    for i in range(len(X)):
+        total = 0.0
+        for j in range(len(origin)):
+            points[i, j] = value = (X[i, j] - origin[j]) * stretch[j]
+            total += value * value
+        half_squares[i] = total / 2
+
+
 @kernel(fastmath={"contract"})
 def fill(
     kind: int, degree: int, coef0: float, A: Matrix, a_half: Vector, B: Matrix, b_half: Vector, out: Matrix
