@@ -150,6 +150,39 @@ def test_a_start_from_a_sample_ends_at_the_optimum(many_rows, link):
     assert_allclose(np.diag(fit.vcov()) ** 0.5, again.bse, rtol=1e-6)
 
 
+@pytest.fixture(scope="module")
+def many_columns():
+    """Too few rows for a sample, and enough that the information is dear."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3500, 100)) + 0.5 * random.normal(size=(3500, 1))
+    return X, X @ random.normal(size=100) / 10
+
+
+@pytest.mark.parametrize("family", ["binomial", "poisson", "gaussian"])
+def test_a_start_by_secant_steps_ends_at_the_optimum_of_r(r, many_columns, family):
+    (X, eta), random = many_columns, np.random.default_rng(1)
+    y = 1.0 * (
+        eta > random.logistic(size=len(X)) if family == "binomial" else random.poisson(np.exp(eta / 2))
+    )
+    fit = dg.glm(X, y, family=family)
+    code = "unname(coef(summary(glm(y ~ X, family, start = coef(glm(y ~ X, family, epsilon = 1e-13))))))"
+    expected = np.asarray(r(code, X=X, y=y, family=family))
+
+    assert fit.iterations <= 2
+    # Iteration stops within 1e-7 standard errors, which are below 0.1.
+    assert_allclose(fit.coef, expected[:, 0], atol=1e-8)
+    assert_allclose(np.diag(fit.vcov()) ** 0.5, expected[:, 1], rtol=1e-7)
+
+
+def test_a_start_by_secant_steps_does_not_hide_separation(many_columns):
+    X, eta = many_columns
+    y = 1.0 * (eta > np.random.default_rng(1).logistic(size=len(X)))
+    marker = y * (np.arange(len(y)) < 200)
+
+    with pytest.warns(dg.DiglotWarning, match="Separation"):
+        assert list(dg.glm(np.column_stack([X, marker]), y, family="binomial").separated) == ["x101"]
+
+
 def test_threads_do_not_change_the_answer(many_rows, monkeypatch):
     answers = []
     for threads in ("1", "3"):

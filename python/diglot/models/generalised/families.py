@@ -105,6 +105,11 @@ class Family:
         return self.link == self.rule.canonical_link
 
     @property
+    def natural(self) -> bool:
+        """Whether the mean's slope in eta is the variance."""
+        return self.link in ("identity", "log", "logit") and self.canonical
+
+    @property
     def estimates_dispersion(self) -> bool:
         return self.name not in ("binomial", "poisson")
 
@@ -146,7 +151,9 @@ class Misfit:
         """Whether every mean is one that the family can have."""
         if self.family.variance == "constant":
             return True
-        return bool((self.mean > 0).all() and (not self.family.binomial or (self.rest > 0).all()))
+        return bool(
+            self.mean.min(initial=1) > 0 and (not self.family.binomial or self.rest.min(initial=1) > 0)
+        )
 
     def precisions(self) -> Vector:
         return self._weighted(1 / self.family.rule.at(self.mean, self.rest))
@@ -159,12 +166,14 @@ class Misfit:
 
     def scores(self) -> Vector:
         """The slope of each row's log-likelihood in eta, at a dispersion of 1."""
-        if self.family.canonical and self.family.link in ("identity", "log", "logit"):
+        if self.family.natural:
             return self._weighted(self.gap)
         return self.precisions() * self.slope * self.gap
 
     def working_weights(self) -> Vector:
-        return self.precisions() * self.slope * self.slope
+        return (
+            self._weighted(self.slope) if self.family.natural else self.precisions() * self.slope * self.slope
+        )
 
     def working(self, weights: Vector | None = None) -> Data:
         """The least-squares problem for Fisher scoring's step, or for a step with other curvatures."""

@@ -25,7 +25,7 @@ class Link:
 
 
 def _logistic(eta: Vector) -> Curve:
-    rest = np.exp(-eta.clip(-300, 300))
+    rest = np.exp(np.minimum(np.maximum(-eta, -300), 300))
     mean = 1 / (1 + rest)
     rest *= mean
     return mean, rest, mean * rest

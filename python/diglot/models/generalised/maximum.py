@@ -59,7 +59,9 @@ def maximum(
     starts = [columns.coef[columns.kept], level_start(likelihood, found)]
     if start is not None:
         starts.insert(0, kept_part(columns, start))
-    ascent = maximise(likelihood, starts, sample, tol, max_iter)
+    # With any other link the deviance may have several minima, and R's path settles which.
+    rough_root = columns.inverse if family.natural and start is None else None
+    ascent = maximise(likelihood, starts, sample, tol, max_iter, rough_root)
     if ascent is None:
         raise DiglotError(
             f'No coefficients were found for which the link "{family.link_name}" gives every row a mean that '

@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -33,11 +34,11 @@ class Point:
     rounding: float  # the length that rounding alone could give `effects`
     pearson: float = math.nan
 
-    @property
+    @cached_property
     def step(self) -> Vector:
         return self.root @ self.effects
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The step's length in standard errors, at a dispersion of 1. Its square is the fall in deviance."""
         return math.sqrt(self.effects @ self.effects)
@@ -94,6 +95,10 @@ class Likelihood(ABC):
         """The root of a rough dispersion, which is never zero."""
         return math.sqrt(point.deviance / self.rows + 1e-12 * self.unit)
 
+    def is_dear(self, coefficients: int) -> bool:
+        """Whether the information costs many scores. Out of core, one pass costs as much as another."""
+        return isinstance(self.data, Data) and self.rows * coefficients**2 > 3e7
+
     def on(self, sample: Data) -> Self:
         return replace(self, data=sample, rows=len(sample))
 
@@ -149,16 +154,26 @@ def sample_of(data: Source, rows: int, coefficients: int) -> Data | None:
 
 @np.errstate(all="ignore")  # a trial point may be anywhere
 def maximise(
-    likelihood: Likelihood, starts: list[Vector], sample: Data | None, tol: float, max_iter: int
+    likelihood: Likelihood,
+    starts: list[Vector],
+    sample: Data | None,
+    tol: float,
+    max_iter: int,
+    rough_root: Matrix | None = None,
 ) -> Ascent | None:
-    """From the sample's fit, or else the first of `starts` that is valid. None if there is none."""
+    """From the sample's fit, or else the first of `starts` that is valid. None if there is none.
+
+    `rough_root` is a `Point.root` for some weights, if one is at hand.
+    """
     # Fisher scoring leaves a share of its last step undone, where Newton's method leaves its square.
     tol = tol if likelihood.exact else tol / 1000
     warm = None if sample is None else _warm_start(likelihood, starts, sample, tol)
+    if sample is None and rough_root is not None and likelihood.is_dear(len(rough_root)):
+        warm = _secant_start(likelihood, starts[0], rough_root, tol)
     point = warm or next(filter(None, map(likelihood.at, starts)), None)
     if point is None:
         return None
-    # A sample with a finite maximum proves one for all the rows.
+    # A warm start comes with proof of a finite maximum: one for a sample is one for all the rows.
     return _ascend(likelihood, point, warm is not None or not likelihood.can_separate, tol, max_iter)
 
 
@@ -175,12 +190,21 @@ def _warm_start(likelihood: Likelihood, starts: list[Vector], sample: Data, tol:
     return likelihood.at(coef, 2 * rough.last.deviance / share + likelihood.unit)
 
 
+def _secant_start(likelihood: Likelihood, start: Vector, root: Matrix, tol: float) -> Point | None:
+    """Where secant steps alone lead, if that is near a finite maximum."""
+    effects = likelihood.score(start) @ root
+    if not np.isfinite(effects).all():
+        return None
+    point = likelihood.at(_secant_steps(likelihood, start, root, effects, tol * likelihood.unit**0.5 / 10))
+    if point is None or point.size**2 > 0.01 * point.deviance:
+        return None
+    return None if likelihood.can_separate and likelihood.escaping(point).leaving else point
+
+
 def _ascend(likelihood: Likelihood, point: Point, finite: bool, tol: float, max_iter: int) -> Ascent:
     first, deviances, last_size = point, [point.deviance], math.inf
     # Where the information is dear, or is not the Hessian, secant steps pay near the maximum.
-    secants = not likelihood.exact or (
-        isinstance(likelihood.data, Data) and likelihood.rows * len(point.coef) ** 2 > 3e7
-    )
+    secants = not likelihood.exact or likelihood.is_dear(len(point.coef))
     with Progress(METHOD_NAMES["newton"]) as progress:
         while True:
             size, spread = point.size, likelihood.spread(point)

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from operator import add
+from threading import Event
 
 import numpy as np
 
 from ...messages import DiglotError
-from ...numeric.arrays import EPSILON, Vector
+from ...numeric.arrays import EPSILON, Matrix, Vector
+from ...numeric.moments import moments
+from ...numeric.triangles import invert_upper
 from ..data import Data, Source, Statistic
-from ..linear.least_squares import least_squares
+from ..linear.least_squares import TOLERABLE_LOSS, least_squares
 from ..linear.predictor import linear_part
 from .families import Family, Misfit
 from .newton import Escape, Likelihood, Point, transposed_part
@@ -50,6 +54,10 @@ class _Linearised:
             raise _Rejected
         return result
 
+    def point(self, root: Matrix, effects: Vector, length: float) -> Point:
+        """After a pass. `length` is that of the linear predictor's terms, taken one by one."""
+        return Point(self.coef, self.deviance, root, effects, 10 * EPSILON * length, float(self.pearson))
+
     def stream(self) -> Iterator[Data]:
         return (self.linearise(self.family.at(block, self.coef)) for block in self.source.stream())
 
@@ -57,6 +65,7 @@ class _Linearised:
 @dataclass(frozen=True, kw_only=True)
 class Scoring(Likelihood):
     family: Family
+    collinear: Event = field(default_factory=Event)  # set once cross-products alone have proved too rough
 
     @property
     def exact(self) -> bool:
@@ -83,18 +92,14 @@ class Scoring(Likelihood):
         return self.data.reduce(of_block, np.add)
 
     def at(self, coef: Vector, ceiling: float = math.inf) -> Point | None:
-        for linearise in (self.linearise, _floored):
-            problem = _Linearised(self.data, self.family, coef, ceiling, linearise)
-            try:
-                step = least_squares(problem, 100 * EPSILON, refine=False)
-            except (_Rejected, DiglotError):  # the latter if the weights overflow or vanish
-                return None
-            if not len(step.aliased):
-                break
-        else:
+        try:
+            problem = _Linearised(self.data, self.family, coef, ceiling, self.linearise)
+            if not self.collinear.is_set() and (point := _by_cholesky(problem)):
+                return point
+            self.collinear.set()
+            return _by_least_squares(problem) or _by_least_squares(replace(problem, linearise=_floored))
+        except (_Rejected, DiglotError):  # the latter if the weights overflow or vanish
             return None
-        rounding = 10 * EPSILON * float(np.linalg.norm(step.factor * coef))
-        return Point(coef, problem.deviance, step.inverse, step.effects, rounding, float(problem.pearson))
 
     def score(self, coef: Vector) -> Vector:
         return self.total(coef, score_of)
@@ -121,6 +126,37 @@ class Scoring(Likelihood):
         if self.family.link == "cauchit" and escape.leaving and not escape.returning:
             return escape.part <= 1e-5 * self.unit and point.size**2 <= 1e-3 * self.unit
         return super().separates(point, escape)
+
+
+def _by_cholesky(problem: _Linearised) -> Point | None:
+    """The usual case, where no column is nearly a combination of others and cross-products are accurate."""
+    intercept = problem.schema.intercept
+    summed = problem.reduce(lambda block: moments(block.X, block.y, block.weights), add)
+    products, mean = summed.scatter, summed.mean
+    if not intercept:
+        products = products + summed.weight * np.outer(mean, mean)
+    squares, coef = products.diagonal()[:-1], problem.coef
+    try:
+        inverse = invert_upper(np.linalg.cholesky(products[:-1, :-1], upper=True))
+    except np.linalg.LinAlgError:
+        return None
+    inflations = np.vecdot(inverse, inverse) * squares
+    if not (summed.rows and (inflations <= TOLERABLE_LOSS).all() and squares.min(initial=1) > 1e-280):
+        return None
+    root, effects = np.zeros((len(coef), len(coef))), np.empty(len(coef))
+    root[intercept:, intercept:], effects[intercept:] = inverse, products[-1, :-1] @ inverse
+    parts = float(squares @ coef[intercept:] ** 2)  # of the squared length of the linear predictor
+    if intercept:
+        length, levels = math.sqrt(summed.weight), mean[:-1] * coef[1:]
+        root[0, 0], root[0, 1:], effects[0] = 1 / length, -mean[:-1] @ inverse, length * mean[-1]
+        parts += summed.weight * float(coef[0] ** 2 + levels @ levels)
+    return problem.point(root, effects, math.sqrt(parts))
+
+
+def _by_least_squares(problem: _Linearised) -> Point | None:
+    step = least_squares(problem, 100 * EPSILON, refine=False)
+    length = float(np.linalg.norm(step.factor * problem.coef))
+    return None if len(step.aliased) else problem.point(step.inverse, step.effects, length)
 
 
 def _floored(misfit: Misfit) -> Data:

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
-from ...numeric.arrays import EPSILON, Array, Matrix, Vector
+from ...numeric.arrays import EPSILON, Array, Indices, Matrix, Vector
 from ...numeric.threads import parallel, spans, thread_count
 from ..data import Data
 from ..decision import class_pairs
@@ -40,23 +40,23 @@ class _Outcomes:
     """A block of rows at given coefficients."""
 
     def __init__(self, block: Data, coef: Matrix) -> None:
-        self.block, self.seen = block, (block.y, np.arange(len(block)))
-        self.weights = np.ones(len(block)) if block.weights is None else block.weights
+        self.block, self.seen = block, block.y * len(block) + np.arange(len(block))  # places in `chances`
         self.chances = softmax(class_scores(block.X, coef))
 
     def misses(self) -> Matrix:
         """The weighted chances of the classes that were not seen."""
-        misses = self.chances * self.weights
-        misses[self.seen] = 0
+        misses = self.chances.copy() if self.block.weights is None else self.chances * self.block.weights
+        misses.put(self.seen, 0)
         return misses
 
     def score(self) -> Matrix:
         residuals = self.misses()
-        residuals[self.seen] = -residuals.sum(axis=0)  # 1 - chance would lose its digits near certainty
+        residuals.put(self.seen, -residuals.sum(axis=0))  # 1 - chance would lose its digits near certainty
         return -transposed_part(self.block.X, residuals[1:], self.block.schema.intercept)
 
     def deviance(self) -> float:
-        return -2 * float(self.weights @ np.log(self.chances[self.seen]))
+        logs = np.log(self.chances.take(self.seen))
+        return -2 * float(logs.sum() if self.block.weights is None else self.block.weights @ logs)
 
     def pair_products(self, whitening: Matrix) -> Matrix:
         """For each pair of classes k < l, the sum of weight p_k p_l z z', with z the whitened row.
@@ -66,34 +66,46 @@ class _Outcomes:
         K, q = len(self.chances), len(whitening)
         first, second = class_pairs(K)
         total = np.zeros((len(first), q, q))
-        chances = np.where(self.chances > 1e-100, self.chances, 0)
-        for rows in spans(len(self.block), max(_PIECE_CELLS // (K * q), 256)):
+        chances = self.chances * (self.chances > 1e-100)
+        for rows in spans(len(self.block), max(_PIECE_CELLS // (q * (len(first) if K <= 5 else K)), 256)):
             Z = np.ascontiguousarray(linear_part(self.block.X[rows], whitening).T)
-            Z *= np.sqrt(self.weights[rows])
+            if self.block.weights is not None:
+                Z *= np.sqrt(self.block.weights[rows])
             if K <= 5:
-                for pair, roots in enumerate(np.sqrt(chances[first, rows] * chances[second, rows])):
-                    scaled = Z * roots
-                    total[pair] += scaled @ scaled.T
+                roots = np.sqrt(chances[:, rows])
+                scaled = (roots.take(first, axis=0) * roots.take(second, axis=0))[:, None] * Z
+                total += scaled @ scaled.swapaxes(1, 2)
             else:  # twice the arithmetic, but in one large product
                 scaled = (chances[:, None, rows] * Z).reshape(K * q, -1)
                 total += (scaled @ scaled.T).reshape(K, q, K, q)[first, :, second]
         return total
 
 
+@cache
+def _pair_numbers(classes: int) -> Indices:
+    """(K - 1, K): the pair that each class but the first makes with each other class."""
+    first, second = class_pairs(classes)
+    numbers = np.zeros((classes, classes), np.intp)
+    numbers[first, second] = numbers[second, first] = np.arange(len(first))
+    return numbers[1:]
+
+
 def _information(pairs: Array, classes: int) -> Matrix:
     q = pairs.shape[1]
-    first, second = class_pairs(classes)
-    blocks = np.zeros((classes, classes, q, q))
-    blocks[first, second] = blocks[second, first] = -pairs
-    blocks[range(classes), range(classes)] = -blocks.sum(axis=1)
-    return blocks[1:, 1:].transpose(0, 2, 1, 3).reshape(2 * [(classes - 1) * q])
+    blocks = -pairs.take(_pair_numbers(classes), axis=0)
+    own = blocks.reshape(-1, q, q)[1 :: classes + 1]
+    own[:] = 0
+    own -= blocks.sum(axis=1)
+    return blocks[:, 1:].transpose(0, 2, 1, 3).reshape(2 * [(classes - 1) * q])
 
 
 def _in_pieces(measure: Callable[[_Outcomes], Array], coef: Matrix, block: Data) -> Array:
     """A block is sized for its columns. With many classes, its memory and its time need smaller pieces."""
     size = max(min(_PIECE_CELLS // (len(coef) + 1), _PIECE_WORK // coef.size**2), 256)
-    pieces, total = spans(len(block), size) or [slice(0)], np.zeros(1)
     with np.errstate(all="ignore"):
+        if len(block) <= size:
+            return measure(_Outcomes(block, coef))
+        pieces, total = spans(len(block), size), np.zeros(1)
         for group in spans(len(pieces), thread_count()):
             total = sum(
                 parallel(lambda rows: measure(_Outcomes(block.take(rows), coef)), pieces[group]), total
@@ -107,6 +119,10 @@ class Softmax(Likelihood):
 
     classes: int
     whitening: Matrix  # (q, q): makes the columns orthonormal, so that their products keep their digits
+
+    @cached_property
+    def _lengths(self) -> Vector:
+        return np.hypot.reduce(np.linalg.inv(self.whitening), axis=0, initial=0)
 
     def _total(self, coef: Vector, measure: Callable[[_Outcomes], Array]) -> Array:
         return self.data.reduce(partial(_in_pieces, measure, coef.reshape(self.classes - 1, -1)), np.add)
@@ -122,7 +138,8 @@ class Softmax(Likelihood):
                 [[rows.deviance()], rows.score().ravel(), rows.pair_products(whitening).ravel()]
             )
 
-        (deviance,), score, pairs = np.split(self._total(coef, measure), [1, 1 + len(coef)])
+        sums = self._total(coef, measure)
+        deviance, score, pairs = float(sums[0]), sums[1 : 1 + len(coef)], sums[1 + len(coef) :]
         if not deviance < ceiling:
             return None
         information = _information(pairs.reshape(-1, q, q), self.classes)
@@ -131,8 +148,8 @@ class Softmax(Likelihood):
             return None
         root = (whitening @ inverse.reshape(-1, q, len(coef))).reshape(inverse.shape)
         # No chance has a variance above 1, so the columns' own lengths bound what rounding does.
-        spread = np.linalg.inv(whitening)[None] * coef.reshape(-1, 1, q)
-        return Point(coef, float(deviance), root, score @ root, EPSILON * float(np.linalg.norm(spread)))
+        terms = (coef.reshape(-1, q) * self._lengths).ravel()
+        return Point(coef, deviance, root, score @ root, EPSILON * math.sqrt(terms @ terms))
 
     def escaping(self, point: Point) -> Escape:
         step = point.step.reshape(self.classes - 1, -1)
@@ -152,7 +169,8 @@ def _inverse_factor(information: Matrix) -> Matrix | None:
     from scipy.linalg.lapack import dpotrf, dtrtri
 
     for share in (0, 1e-15, 1e-14, 1e-13):
-        factor, failed = dpotrf(information + share * information.diagonal().max() * np.eye(len(information)))
+        floor = share * information.diagonal().max() * np.eye(len(information)) if share else 0
+        factor, failed = dpotrf(information + floor)
         if not failed:
             return dtrtri(factor, overwrite_c=True)[0]
     return None
