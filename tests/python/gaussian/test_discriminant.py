@@ -73,8 +73,10 @@ def test_shrinkage_moves_towards_the_pooled_diagonal(model, shrinkage):
     np.testing.assert_allclose(actual, special.softmax(logs, axis=0).T, atol=1e-12)
 
 
-def test_wide_data_gets_the_answer_of_the_full_covariance(monkeypatch):
+@pytest.mark.parametrize("gap", [1, 1e-4, 0], ids=["distinct rows", "two nearly equal", "two equal"])
+def test_wide_data_gets_the_answer_of_the_full_covariance(monkeypatch, gap):
     X, y = classes(7, rows=30, columns=600)
+    X[1] = X[0] + gap * (X[1] - X[0])
     X = X * np.geomspace(1e-3, 1e3, 600)
     wide = dg.lda(X[:20], y[:20], shrinkage=0.5)
     monkeypatch.setattr("diglot.models.gaussian.pooled._WIDE", 600)

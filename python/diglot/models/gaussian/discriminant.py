@@ -49,6 +49,8 @@ def varying_columns(moments: ClassMoments, squares: Vector, schema: Schema) -> M
         raise DiglotError("Every class has only one row, so there is no spread to estimate. Add more rows.")
     size = np.abs(moments.means).max(axis=0)
     flat = is_rounding(np.sqrt(squares / moments.rows.sum()), size)
+    if not flat.any():
+        return ~flat
     if (separating := flat & ~is_rounding(np.ptp(moments.means, axis=0), size)).any():
         raise DiglotError(
             f"There is no variation within any class in {column_names(schema, separating)}, though there is "
@@ -56,8 +58,7 @@ def varying_columns(moments: ClassMoments, squares: Vector, schema: Schema) -> M
         )
     if flat.all():
         raise DiglotError(f"Every predictor is constant ({column_names(schema, flat)}). Add one that varies.")
-    if flat.any():
-        warn(f"Ignoring {counted(int(flat.sum()), 'constant column')}: {column_names(schema, flat)}.")
+    warn(f"Ignoring {counted(int(flat.sum()), 'constant column')}: {column_names(schema, flat)}.")
     return ~flat
 
 

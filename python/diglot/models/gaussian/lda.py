@@ -50,13 +50,13 @@ class LinearDiscriminant(Discriminant):
         moments, priors = within.moments, class_priors(self.prior, within.moments.rows, data.schema)
         kept = within.variances > self.tol**2
         if not kept.all():
-            involved = np.linalg.norm(within.directions[:, ~kept], axis=1) > 1e-3
+            involved = np.linalg.norm(within.directions(~kept), axis=1) > 1e-3
             warn(
                 f"Within the classes, {column_names(schema, involved)} are collinear. The fit ignores "
                 "the combinations of them that do not vary. Remove some of them, or set `shrinkage`."
             )
-        units = np.where(within.sds > 0, within.sds, np.inf)[:, None]
-        whitening = within.directions[:, kept] / np.sqrt(within.variances[kept]) / units
+        whitening = within.directions(kept, within.variances[kept] ** -0.5)
+        whitening /= np.where(within.sds > 0, within.sds, np.inf)[:, None]
         if within.variances[kept].min() < REFINE_BELOW**2 and not self.shrinkage:
             again = class_moments(data, "pooled", lambda rows: (rows.X - moments.means[rows.y]) @ whitening)
             whitening = whitening @ rewhitening(
@@ -80,7 +80,7 @@ def _discriminant_axes(means: Matrix, priors: Vector, whitening: Matrix, sds: Ve
     """The principal axes of the whitened class means. Each one's largest standardised loading is positive."""
     between = np.sqrt(priors)[:, None] * (means - priors @ means) @ whitening
     _, spreads, directions = np.linalg.svd(between, full_matrices=False)
-    count = np.clip(np.count_nonzero(spreads > 1e-10 * spreads[0]), 1, len(means) - 1)
+    count = min(max(int(np.count_nonzero(spreads > 1e-10 * spreads[0])), 1), len(means) - 1)
     axes = whitening @ directions[:count].T
     loadings = np.abs(axes) * sds[:, None]
     leading = (loadings >= (1 - 1e-6) * loadings.max(axis=0)).argmax(axis=0)  # the first, if there is a tie

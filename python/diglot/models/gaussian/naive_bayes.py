@@ -70,9 +70,8 @@ class NaiveBayes(Model):
         overall = np.sqrt(total_squares / np.maximum(totals - 1, 1))
         pooled = np.sqrt(squares.sum(axis=0) / np.maximum(totals - np.count_nonzero(counts, axis=0), 1))
         means = np.where(counts > 0, moments.means, centre)
-        sds = np.select(
-            [counts > 1, counts == 1], [np.sqrt(squares / np.maximum(counts - 1, 1)), pooled], overall
-        )
+        own = np.sqrt(squares / np.maximum(counts - 1, 1))
+        sds = np.where(counts > 1, own, np.where(counts == 1, pooled, overall))
 
         numeric = np.array([schema.levels_of(j) is None for j in range(len(totals))])
         used, flat = numeric & ~is_rounding(overall, centre), is_rounding(sds, means)

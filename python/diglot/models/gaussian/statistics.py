@@ -75,7 +75,7 @@ def block_moments(block: Data, form: Form) -> ClassMoments:
                     scatter[k] += run @ run.T
     if form != "diagonal":
         lower = scatter[0, :p, :p] if form == "pooled" else scatter[:, :p, :p]
-        scatter = np.where(np.tri(p, dtype=bool), lower, lower.swapaxes(-1, -2))
+        scatter = np.where(np.arange(p)[:, None] >= np.arange(p), lower, lower.swapaxes(-1, -2))
     return ClassMoments(form, rows, counts, means, scatter)
 
 
@@ -107,6 +107,8 @@ def class_moments(
 
 def require_squarable(moments: ClassMoments, columns: tuple[str, ...]) -> ClassMoments:
     squares = moments.scatter if moments.form == "diagonal" else moments.scatter.diagonal(0, -2, -1)
+    if squares.min() > 1e-290 and squares.max() < np.inf:
+        return moments
     largest, size = np.atleast_2d(squares).max(axis=0), np.abs(moments.means).max(axis=0)
     tiny = (largest < 1e-290) & (size > 0) & (size < 1e-140)
     for extreme, chosen in (("large", ~np.isfinite(largest)), ("small", tiny)):
