@@ -1,15 +1,22 @@
 """Parquet files as partitions. Only their footers are read here; workers read the rows."""
 
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ..formula.frames import Frame
 from ..messages import DiglotError, counted, listed
-from ..numeric.threads import parallel
+from ..numeric.arrays import Vector
+from ..numeric.threads import parallel, spans
 
 PART_CELLS = 1 << 22  # 32 MB of numbers: small row groups are read together, up to this
+_READ_CELLS = 1 << 17
 
 # A file's path, some of its row groups, and the values that its folders' names give. Built-in types only.
 Part = tuple[str, list[int], dict[str, Any]]
@@ -101,17 +108,62 @@ def dataset(path: str | os.PathLike[str]) -> Dataset:
 
 def read_part(part: Part, columns: Sequence[str]) -> Any:
     """An Arrow table of those of `columns` that the file has."""
+    with _opened(part[0]) as file:
+        return _table(file, part, columns)
+
+
+def read_frame(part: Part, columns: Sequence[str]) -> Frame:
+    """As `read_part`, with the columns of doubles side by side, so that a model matrix can be a view of them.
+
+    They are read a few at a time, which keeps Arrow's own buffers in the processor's cache.
+    """
+    import pyarrow as pa
+
+    with _opened(part[0]) as file:
+        footer, schema = file.metadata, file.schema_arrow
+        rows = sum(footer.row_group(group).num_rows for group in part[1])
+        fields = {name: schema.get_field_index(name) for name in columns}  # -1 if absent or repeated
+        doubles = [name for name, at in fields.items() if at >= 0 and schema.field(at).type == pa.float64()]
+        matrix = pooled(rows * len(doubles)).reshape(len(doubles), rows)
+        for some in spans(len(doubles), max(_READ_CELLS // max(rows, 1), 1)):
+            table = file.read_row_groups(part[1], doubles[some], use_threads=False)
+            for name, out in zip(doubles[some], matrix[some], strict=True):
+                out[:] = table[name].to_numpy()
+        views = dict(zip(doubles, matrix, strict=True))
+        others = _table(file, part, [name for name in columns if name not in views])
+    places = {name: at for at, name in enumerate(columns)}
+    names = sorted([*others.schema.names, *views], key=lambda name: places.get(name, -1))
+    return Frame(names, rows, lambda at: views[names[at]] if names[at] in views else others[names[at]])
+
+
+def pooled(size: int) -> Vector:
+    """Dask has its workers give freed memory straight back, so a new array costs more than filling it.
+
+    Arrow's pool keeps its pages for a moment.
+    """
+    arrow = sys.modules.get("pyarrow")
+    return np.frombuffer(arrow.allocate_buffer(8 * size)) if arrow and size else np.empty(size)
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    path, groups, keys = part
     try:
-        with pq.ParquetFile(path) as file:
-            table = file.read_row_groups(groups, list(columns), use_threads=False)
+        with pq.ParquetFile(path, pre_buffer=False) as file:
+            yield file
     except (pa.ArrowException, OSError) as error:
         raise DiglotError(
             f"`{path}` cannot be read. It must stay in place, where every worker sees it. Arrow says: {error}"
         ) from None
+
+
+def _table(file: Any, part: Part, columns: Sequence[str]) -> Any:
+    import pyarrow as pa
+
+    _, groups, keys = part
+    table = file.read_row_groups(groups, list(columns), use_threads=False)
     for name in columns:
         if name in keys and name not in table.schema.names:
             table = table.append_column(name, pa.repeat(keys[name], table.num_rows))

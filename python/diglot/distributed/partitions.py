@@ -15,7 +15,7 @@ from ..formula.values import missing_in
 from ..messages import DiglotError, counted, listed
 from ..output.values import Labels
 from ..record.trained import matrix_schema
-from .parquet import Dataset, read_part
+from .parquet import Dataset, read_frame
 from .running import compute, merging, noted, task, told, tree
 
 # The names under which vectors given beside the data join each of its partitions.
@@ -35,7 +35,7 @@ class Reader:
         table, *vectors = part
         place = "one partition"
         if isinstance(table, tuple):
-            place, table = f"`{table[0]}`", read_part(table, self.columns)
+            place, table = f"`{table[0]}`", read_frame(table, self.columns)
         frame = self.joined(table, vectors)
         if absent := [name for name in self.columns if name not in frame]:
             raise DiglotError(
@@ -56,7 +56,7 @@ class Reader:
             X = table.astype(np.float64, copy=False) if table.dtype.kind == "b" else table
             frame = Frame(self.columns, len(X), (X[None] if X.ndim == 1 else X.T).__getitem__)
         else:
-            frame = as_frame(table)
+            frame = table if isinstance(table, Frame) else as_frame(table)
         for name, vector in zip(self.loose, vectors, strict=True):
             if len(vector) != len(frame):
                 raise DiglotError(

@@ -1,7 +1,6 @@
 """Partitions as the `Source` that models train on. Each pass encodes them afresh, and keeps nothing."""
 
 import operator
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -19,8 +18,9 @@ from ..messages import DiglotError, counted
 from ..models.base import Model
 from ..models.data import BLOCK_CELLS, Data, Schema, Statistic
 from ..models.training import check_inputs
-from ..numeric.arrays import Indices, Vector
+from ..numeric.arrays import Indices
 from ..numeric.threads import spans
+from .parquet import pooled
 from .partitions import RESPONSE, Partitioned
 
 
@@ -51,9 +51,10 @@ class Encoder:
     def blocks(self, values: Block) -> Iterator[tuple[Data, Indices | range]]:
         """Those with any rows, and the rows' positions. Factors can make X far larger than its partition."""
         width = len(self.schema.columns) + 1
-        for rows in spans(values.rows, max(BLOCK_CELLS // width, 4 * width)):
+        count = max(round(values.rows / max(BLOCK_CELLS // width, 4 * width)), 1)
+        for rows in spans(values.rows, values.rows // count + 1):
             block = values.take(rows)
-            data = encode_block(self.variables.plan, self.design, self.encoded, block, _pooled)
+            data = encode_block(self.variables.plan, self.design, self.encoded, block, pooled)
             try:
                 check_inputs(self.model, data)
                 data.missing_rows()  # refuses infinite values
@@ -62,15 +63,6 @@ class Encoder:
             if len(data):
                 kept = None if block.dropped is None else rows.start + np.flatnonzero(~block.dropped)
                 yield data.relabelled(self.schema), range(rows.start, rows.stop) if kept is None else kept
-
-
-def _pooled(size: int) -> Vector:
-    """Dask has its workers give freed memory straight back, so a new array costs more than filling it.
-
-    Arrow's pool keeps its pages for a moment.
-    """
-    arrow = sys.modules.get("pyarrow")
-    return np.frombuffer(arrow.allocate_buffer(8 * size)) if arrow and size else np.empty(size)
 
 
 class PartitionedSource:

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import diglot as dg
+from diglot.distributed.parquet import read_frame
 from diglot.models.linear import stochastic
 from distributed import Client
 
@@ -202,3 +203,19 @@ def test_where_the_partitions_are_cut_does_not_matter(table, cuts):
     frame = dd.from_map(lambda a, b: table.iloc[a:b], cuts[:-1], cuts[1:], meta=table[:0])
 
     assert_same_fit(dg.lm("y ~ scale(x) * g", frame), dg.lm("y ~ scale(x) * g", table))
+
+
+def test_a_parquet_file_of_mixed_columns_keeps_their_order_and_gaps(tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(60_000, 5)), columns=list("abcde"))
+    rows = rows.assign(
+        b=random.integers(9, size=len(rows)), d=rows.d.astype(np.float32), c=rows.c.mask(rows.a > 2)
+    )
+    rows.to_parquet(tmp_path / "rows.parquet", row_group_size=25_000)
+    data = dg.dataset(tmp_path)
+
+    frame = read_frame(data.parts(5)[0], list("ebadc"))
+
+    assert frame.names == tuple("ebadc")
+    for name in rows:
+        np.testing.assert_array_equal(frame[name], rows[name])
