@@ -1,3 +1,7 @@
+import re
+from itertools import count
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -100,3 +104,16 @@ def test_the_fit_keeps_its_own_copy_of_the_rows():
 def test_bad_input_is_refused_by_name(cars, formula, options, message):
     with pytest.raises(dg.DiglotError, match=message):
         dg.lwr(formula, cars, **options)
+
+
+def test_progress_shows_during_the_first_trial_of_a_bandwidth(monkeypatch, capsys):
+    monkeypatch.setattr("diglot.messages.host_is_interactive", True)
+    monkeypatch.setattr("diglot.messages.time", SimpleNamespace(monotonic=count().__next__))
+    x = np.linspace(0, 1, 1000)
+
+    dg.lwr(x[:, None], np.sin(9 * x))
+
+    counts = [
+        int(shown.replace(",", "")) for shown in re.findall(r"local fits: ([\d,]+)", capsys.readouterr().err)
+    ]
+    assert counts[0] == 0 and counts == sorted(counts) and counts[-1] > 1000

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from ...messages import DiglotError, Progress, counted, listed, warn
-from ...numeric.arrays import Matrix, Vector
+from ...numeric.arrays import Indices, Matrix, Vector
 from ...output.numbers import format_number
 from ...output.report import Grid, Report, grid
 from ...output.values import Named, PerRow
@@ -119,18 +119,19 @@ class LocallyWeighted(Model):
         """Halve the bandwidth until the error has clearly turned, and then look closer about the best."""
         if len(rows) < 3:
             raise DiglotError(f"A `bandwidth` cannot be chosen from {counted(len(rows), 'row')}. Give one.")
-        ranges = np.ptp(rows.X, axis=0)  # dividing by these keeps the squares from overflowing
-        deviations = np.where(ranges > 0, (rows.X / (ranges + (ranges == 0))).std(axis=0) * ranges, 1)
-        ordered = np.lexsort([rows.y, *rows.X.T])  # so that the order of the rows has no say
-        trials = ordered[np.linspace(0, len(rows) - 1, min(len(rows), TRIAL_ROWS)).round().astype(np.intp)]
         errors: dict[float, float] = {}
-        with Progress("Choosing the bandwidth") as progress:
+        with Progress("Choosing the bandwidth, local fits") as progress:
+            ranges = np.ptp(rows.X, axis=0)  # dividing by these keeps the squares from overflowing
+            deviations = np.where(ranges > 0, (rows.X / (ranges + (ranges == 0))).std(axis=0) * ranges, 1)
+            ordered = _in_order(rows)
+            trials = ordered[
+                np.linspace(0, len(rows) - 1, min(len(rows), TRIAL_ROWS)).round().astype(np.intp)
+            ]
 
             def try_share(share: float) -> float:
                 smoother = Smoother(rows.X, rows.y, rows.weights, share * deviations, self.degree)
-                squares = (smoother.left_out(trials) - rows.y[trials]) ** 2
+                squares = (smoother.left_out(trials, progress) - rows.y[trials]) ** 2
                 errors[share] = float(np.average(squares, weights=rows.take(trials).weights))
-                progress.advance()
                 return errors[share]
 
             share = WIDEST
@@ -141,3 +142,9 @@ class LocallyWeighted(Model):
                 try_share(best * ratio), try_share(best / ratio)
         best = min(errors, key=errors.__getitem__)
         return best * deviations, errors[best]
+
+
+def _in_order(rows: Data) -> Indices:
+    """By their values, so that the order in which they came has no say. One column often settles it."""
+    order = rows.X[:, -1].argsort()
+    return order if np.diff(rows.X[order, -1]).all() else np.lexsort([rows.y, *rows.X.T])

@@ -5,20 +5,22 @@ matrix products give its weights and then its local moments. A point at which th
 many digits gets the careful least-squares step instead.
 """
 
+import threading
+from collections.abc import Callable
 from contextlib import nullcontext
 
 import numpy as np
 
 from ...messages import Progress
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
-from ...numeric.threads import parallel, spans, workers
+from ...numeric.threads import checkpoint, parallel, spans, workers
 from ..data import Data, Schema
 from ..linear.least_squares import least_squares
 from ..linear.predictor import estimates
 
 REACH = 10.0  # bandwidths; the weight there is 2e-22
 TILE_CELLS = 1 << 16
-WORK_PER_ROUND = 1 << 27  # weights between two chances to interrupt
+WORK_PER_ROUND = 1 << 27  # weights between two counts of progress
 TRUSTED_PIVOT, ALIASED_PIVOT = 1e-6, 1e-12  # as shares of the column's sum of squares
 
 
@@ -36,7 +38,8 @@ class Smoother:
     def at(self, X: Matrix) -> tuple[Vector, int]:
         """The local fits' values, and how many of them the rows in reach do not determine."""
         points = (X - self.origin) / self.widths
-        values, trusted = self._by_tiles(points, None)
+        with Progress("Fitting locally", len(points)) as progress:
+            values, trusted = self._by_tiles(points, None, progress)
         doubtful, undetermined = np.flatnonzero(~trusted), 0
         with Progress("Fitting where rows are few", len(doubtful)) as progress:
             for i in doubtful:
@@ -45,12 +48,13 @@ class Smoother:
                 progress.advance()
         return values, undetermined
 
-    def left_out(self, rows: Indices) -> Vector:
+    def left_out(self, rows: Indices, progress: Progress) -> Vector:
         """The fit at each of these training rows without it, accurate enough to compare bandwidths."""
-        places = self.order.argsort()[rows]
-        return self._by_tiles(self.Z.T[places], places)[0]
+        places = np.empty_like(self.order)
+        places[self.order] = np.arange(len(places))
+        return self._by_tiles(self.Z.T[places[rows]], places[rows], progress)[0]
 
-    def _by_tiles(self, points: Matrix, own: Indices | None) -> tuple[Vector, Mask]:
+    def _by_tiles(self, points: Matrix, own: Indices | None, progress: Progress) -> tuple[Vector, Mask]:
         p, n = self.Z.shape
         order = points[:, self.axis].argsort(kind="stable")
         along = points[order, self.axis]
@@ -60,33 +64,45 @@ class Smoother:
         tiles = [run[part] for run in np.split(order, starts[1:]) for part in spans(len(run), size)]
         values, trusted = np.empty(len(points)), np.empty(len(points), dtype=bool)
 
+        caller = threading.get_ident()
+
+        def tick() -> None:
+            checkpoint()
+            if threading.get_ident() == caller:  # only this thread may write to R's console
+                progress.advance(0)
+
         def solve(tile: Indices) -> None:
             with np.errstate(all="ignore"):
-                values[tile], trusted[tile] = self._tile(points[tile], None if own is None else own[tile])
+                values[tile], trusted[tile] = self._tile(
+                    points[tile], None if own is None else own[tile], tick
+                )
 
         per_round = max(WORK_PER_ROUND // (size * n * (1 + p * p // 100)), 2)
-        with (
-            Progress("Fitting locally", len(points)) as progress,
-            workers() if len(tiles) > 4 else nullcontext(),
-        ):
+        with workers() if len(tiles) > 4 else nullcontext():
             for part in spans(len(tiles), per_round if len(tiles) > 4 else 1):
                 parallel(solve, tiles[part])
                 progress.advance(sum(map(len, tiles[part])))
         return values, trusted
 
-    def _tile(self, points: Matrix, own: Indices | None) -> tuple[Vector, Mask]:
+    def _tile(self, points: Matrix, own: Indices | None, tick: Callable[[], None]) -> tuple[Vector, Mask]:
         along, centre = self.Z[self.axis], points.mean(axis=0)
         start, stop = along.searchsorted(points[[0, -1], self.axis] + [-REACH, REACH])
         start, stop = max(start - 2, 0), min(stop + 2, len(along))  # never without a neighbour
         points, level = points - centre, self.y[(start + stop) // 2]
-        sums, peaks = self._moments(points, centre, level, slice(start, stop), own)
+        sums, peaks = self._moments(points, centre, level, slice(start, stop), own, tick)
         values, trusted = _solved(sums, points[:, : points.shape[1] * self.degree])
         if stop - start < len(along):  # the rows beyond reach must be light beside those within it
             trusted &= peaks > -10
         return values + level, trusted & (np.einsum("ij,ij->i", points, points) < 1e5) & np.isfinite(values)
 
     def _moments(
-        self, points: Matrix, centre: Vector, level: float, window: slice, own: Indices | None
+        self,
+        points: Matrix,
+        centre: Vector,
+        level: float,
+        window: slice,
+        own: Indices | None,
+        tick: Callable[[], None],
     ) -> tuple[Array, Vector]:
         """(q, q + 1, points): the weighted products of [1, z] with [1, z, y]. And each top log weight."""
         m, p = points.shape
@@ -111,6 +127,7 @@ class Smoother:
             A[q] = self.y[rows] - level
             packed += logs @ (A[first] * A[second]).T
             peaks = highest
+            tick()
         sums = np.zeros((q, q + 1, m))
         sums[first, second] = packed.T
         return sums, peaks - np.einsum("ij,ij->i", points, points) / 2
