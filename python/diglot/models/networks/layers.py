@@ -1,8 +1,9 @@
 """The shape of a network, its first weights, and its loss on some rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
 from typing import Literal, get_args
 
 import numpy as np
@@ -33,8 +34,8 @@ class Architecture:
 
     def layers(self, parameters: Vector) -> list[Matrix]:
         """Views with a row for each unit: its weights, and then its bias."""
-        parts = np.split(parameters, np.cumsum(self.counts)[:-1])
-        return [part.reshape(units, -1) for part, units in zip(parts, self.sizes[1:], strict=True)]
+        ends = zip(pairwise([0, *accumulate(self.counts)]), self.sizes[1:], strict=True)
+        return [parameters[start:stop].reshape(units, -1) for (start, stop), units in ends]
 
     def initial(self, baseline: Vector, random: np.random.Generator) -> Vector:
         """Glorot and Bengio's (2010) uniform weights, about outputs that start at `baseline`."""
@@ -81,16 +82,22 @@ class Examples:
 
     def loss(self, parameters: Vector, rows: Indices, scratch: Matrix, descent: Vector) -> float:
         """The loss of one batch. Its negative gradient is written to `descent`, unless that is empty."""
+        return self._backward(
+            rows, self.classes, *self.architecture.for_kernels, parameters, scratch, descent
+        )
+
+    @cached_property
+    def _backward(self) -> Callable[..., float]:
         from .passes import backward
 
-        shape = self.architecture.for_kernels
-        return backward(
-            self.X, self.y, self.weights, rows, self.classes, *shape, parameters, scratch, descent
-        )
+        return partial(backward, self.X, self.y, self.weights)
 
     def total_loss(self, parameters: Vector, rows: Indices, gradient: bool = True) -> tuple[float, Vector]:
         """The loss of any number of rows, and its gradient, which is empty unless asked for."""
         size = len(parameters) * gradient
+        if 0 < len(rows) <= _TILE_ROWS:
+            descent = np.empty(size)
+            return self.loss(parameters, rows, self.architecture.scratch(len(rows)), descent), -descent
 
         def of_task(task: slice) -> Vector:
             own, sums, descent = rows[task], np.zeros(1 + size), np.empty(size)

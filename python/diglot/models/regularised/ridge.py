@@ -113,7 +113,7 @@ class RidgeFit(Fit):
         return Report([grid("Coefficients:", self.coef), f"{note}\n{df}"])
 
     def summary(self) -> Report:
-        shown = np.union1d(np.linspace(0, len(self.penalties) - 1, 10).astype(np.intp), self.chosen)
+        shown = sorted({self.chosen, *(step * (len(self.penalties) - 1) // 9 for step in range(10))})
         columns = {name: np.asarray(values)[shown] for name, values in self.path.columns.items()}
         path = grid("Along the path:", Table({**columns}, ["*" * int(i == self.chosen) for i in shown]))
         values = {"coefficients": self.coef, "penalty": self.penalty, "df": self.df, "path": self.path}

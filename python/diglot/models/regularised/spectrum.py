@@ -101,8 +101,8 @@ def spectrum(data: Source, standardize: bool) -> Spectrum:
         Z, lengths = rows.X, np.sqrt(np.einsum("ij,ij->j", rows.X, rows.X))
         if not np.isfinite(lengths.sum() + rows.y @ rows.y):
             raise DiglotError("The sums of squares overflow. Rescale the response or the largest columns.")
-    tiny = lengths < 1e-140  # their squares underflow
-    lengths[tiny] = np.hypot.reduce(Z[:, tiny], axis=0, initial=0)
+    if (tiny := lengths < 1e-140).any():  # their squares underflow
+        lengths[tiny] = np.hypot.reduce(Z[:, tiny], axis=0, initial=0)
     varies = lengths > 100 * EPSILON * np.abs(rows.means[:-1]) * math.sqrt(rows.weight)
     scale = np.where(varies & standardize, lengths / math.sqrt(rows.weight), 1)
     Z *= varies / scale

@@ -44,7 +44,8 @@ class Trainer:
             found = self._solve_linear(self.X[every], dual, tick)
         else:
             found = solve_by_decomposition(self.space.take(every), dual, self.tol, self.max_iter, tick)
-        return Machine(rows[found.coef != 0], replace(found, coef=found.coef[found.coef != 0]))
+        support = np.flatnonzero(found.coef)
+        return Machine(rows[support], replace(found, coef=found.coef[support]))
 
     def _solve_linear(self, X: Matrix, dual: Dual, tick: Tick) -> Solution:
         """Newton's method, except where its steps, which cost the cube of the width, would not pay."""
