@@ -9,8 +9,8 @@ fit_handle <- function(fit, whole = length(fit[["functions"]]) > 0L) {
 }
 
 ask_about <- function(fit, action, ..., supply = list()) {
-  supply$record <- function(arguments) replace(arguments, "fit", list(fit_handle(fit, whole = TRUE)))
-  ask_engine(action, list(fit = fit_handle(fit), ...), supply)
+  record <- function(arguments) replace(arguments, "fit", list(fit_handle(fit, whole = TRUE)))
+  ask_engine(action, list(fit = fit_handle(fit), ...), c(supply, record = record))
 }
 
 engine_attribute <- function(fit, name, exposed_only = FALSE) {
@@ -20,10 +20,10 @@ engine_attribute <- function(fit, name, exposed_only = FALSE) {
 # Call a method of the engine's fit. One that takes rows gets `newdata`, which needs no response; or else
 # `data`, which has one; or else the training rows. A method that returns a fit gives a new R fit.
 engine_method <- function(.fit, .method, ..., data = NULL, newdata = NULL, offset = NULL) {
-  fit <- .fit # the dots keep an option from matching these names
+  fit <- unclass(.fit) # the dots keep an option from matching these names; a class would slow each `[[`
   options <- to_engine(engine_names(list(...)))
   if (is_dataset(newdata %||% data) || !is.null(fit[["dataset"]])) {
-    lazy <- lazy_result(fit, .method, options, data, newdata, offset)
+    lazy <- lazy_result(.fit, .method, options, data, newdata, offset)
     if (!is.null(lazy)) return(lazy)
   }
   source <- if (!is.null(newdata)) given_rows(fit, newdata, offset, response = FALSE)
@@ -38,7 +38,7 @@ engine_method <- function(.fit, .method, ..., data = NULL, newdata = NULL, offse
   )
   value <- reply$value
   type <- if (is.list(value)) value[["type"]]
-  if (identical(type, "Trained")) return(new_fit(value, unclass(fit)))
+  if (identical(type, "Trained")) return(new_fit(value, fit))
   if (!is.null(reply$missing)) source$names <- source$names[-reply$missing]
   with_row_names(from_engine(value), source)
 }
@@ -53,10 +53,12 @@ training_rows <- function(fit) {
 }
 
 frame_rows <- function(fit, frame) {
-  rows <- encode_frame(frame, model_traits(fit[["kind"]]), fit[["xlevels"]], fit[["contrasts"]])
-  rows <- rows[c("x", "skip"[!is.null(rows$skip)], "y", "weights", "offset", "terms")]
-  list(rows = rows, names = row.names(frame), frame = frame)
+  rows <- frame_numbers(frame, model_traits(fit[["kind"]]), fit[["xlevels"]], fit[["contrasts"]])
+  rows[c("columns", "assign", "contrasts")] <- NULL
+  list(rows = c(rows, terms = TRUE), names = row_names(frame), frame = frame)
 }
+
+row_names <- function(frame) as.character(attr(frame, "row.names"))
 
 given_rows <- function(fit, data, offset, response) {
   if (is_dataset(data)) refuse_dataset()
@@ -120,6 +122,6 @@ with_row_names <- function(x, source) {
     if (!is.na(x$padding)) value[is.na(places)] <- x$padding
     names <- names(places)
   }
-  if (length(dim(value)) == 2L) rownames(value) <- names else if (is.numeric(value)) names(value) <- names
+  if (is.matrix(value) || is.data.frame(value)) rownames(value) <- names else if (is.numeric(value)) names(value) <- names
   value
 }

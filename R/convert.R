@@ -1,11 +1,16 @@
 # Values on their way to the engine and back. The types that come back are those of output/values.py.
 
+# reticulate makes a scalar of a vector of length one, but never of a list. as.list() would look for a method.
+as_list <- function(x) as.vector(x, "list")
+
 # reticulate passes an array without copying it, but turns a plain vector into a list, element by element.
 as_engine_numbers <- function(x) {
   if (is.null(x)) return(NULL)
   if (inherits(x, "integer64")) x <- as.double(x)
-  shape <- if (is.null(dim(x))) length(x) else dim(x)
-  array(if (is.integer(x) && !anyNA(x)) x else as.double(x), shape)
+  shape <- dim(x)
+  x <- if (is.integer(x) && !anyNA(x)) as.integer(x) else as.double(x)
+  dim(x) <- if (is.null(shape)) length(x) else shape
+  x
 }
 
 engine_text <- function(x) {
@@ -15,12 +20,12 @@ engine_text <- function(x) {
       "Read the file with its own encoding, as in `fileEncoding = \"latin1\"`."
     )
   }
-  as.list(enc2utf8(x))
+  as_list(enc2utf8(x))
 }
 
 engine_classes <- function(x) {
   list(
-    levels = engine_text(if (is.logical(x)) c("FALSE", "TRUE") else levels(as.factor(x))),
+    levels = engine_text(if (is.logical(x)) c("FALSE", "TRUE") else attr(as.factor(x), "levels")),
     kind = if (is.ordered(x)) "ordered" else if (is.factor(x)) "factor" else "plain",
     logical = is.logical(x)
   )
@@ -33,19 +38,20 @@ level_codes <- function(x) if (is.logical(x)) as.integer(x) else as.integer(as.f
 
 as_engine_labels <- function(x) {
   codes <- level_codes(x)
-  codes[is.na(codes)] <- -1L
-  c(list("@" = "labels", codes = array(codes, length(codes))), engine_classes(x))
+  if (anyNA(codes)) codes[is.na(codes)] <- -1L
+  dim(codes) <- length(codes)
+  c(list("@" = "labels", codes = codes), engine_classes(x))
 }
 
 as_engine_column <- function(x) {
-  if (NCOL(x) == 1L && !is.null(dim(x))) x <- if (is.data.frame(x)) x[[1L]] else x[seq_along(x)]
+  if (!is.null(dim(x)) && NCOL(x) == 1L) x <- if (is.data.frame(x)) x[[1L]] else x[seq_along(x)]
   if (is.data.frame(x)) x <- as.matrix(x)
   if (is_categorical(x) && is.null(dim(x))) as_engine_labels(x) else as_engine_numbers(x)
 }
 
 # An option. A named vector becomes a dict, and NA becomes NaN, which no option accepts.
 to_engine <- function(x) {
-  if (is.null(x)) return(NULL)
+  if (is.null(x) || is_plain_scalar(x)) return(x)
   if (is.function(x)) return(function(...) do.call(x, lapply(list(...), from_engine)))
   if (inherits(x, "dg_fit")) return(c(list("@" = "fit"), fit_handle(x, whole = TRUE)))
   if (is.factor(x)) return(as_engine_labels(x))
@@ -55,6 +61,8 @@ to_engine <- function(x) {
   if (is.numeric(x)) as_engine_numbers(x) else lapply(x, to_engine)
 }
 
+is_plain_scalar <- function(x) is.atomic(x) && is.null(attributes(x)) && length(x) == 1L && !is.na(x)
+
 from_engine <- function(x) {
   if (!is.list(x)) {
     if (length(dim(x)) == 1L) dim(x) <- NULL
@@ -62,7 +70,9 @@ from_engine <- function(x) {
     return(x)
   }
   type <- x[["type"]]
-  x <- lapply(x, from_engine)
+  for (i in seq_along(x)) {
+    if (is.list(x[[i]]) || is.double(x[[i]]) || is.array(x[[i]])) x[[i]] <- from_engine(x[[i]])
+  }
   switch(if (is.character(type) && length(type) == 1L) type else "",
     Named = with_names(x$values, x$rows, x$columns),
     Labels = from_labels(x$codes, x$classes),
@@ -85,7 +95,9 @@ with_names <- function(values, rows, columns) {
 from_labels <- function(codes, classes) {
   codes <- replace(codes + 1L, codes < 0L, NA)
   if (classes$kind == "plain") return(unlist(classes$values)[codes])
-  structure(codes, levels = unlist(classes$names), class = c(if (classes$kind == "ordered") "ordered", "factor"))
+  attr(codes, "levels") <- unlist(classes$names)
+  class(codes) <- c(if (classes$kind == "ordered") "ordered", "factor")
+  codes
 }
 
 from_table <- function(columns, rows) {
@@ -101,12 +113,15 @@ from_report <- function(text, values) {
 
 #' @export
 print.dg_report <- function(x, ...) {
-  cat("\n", attr(x, "text"), "\n\n", sep = "")
+  print_text(attr(x, "text"))
   invisible(x)
 }
+
+print_text <- function(text) cat("\n", text, "\n\n", sep = "")
 
 # R spells options with dots, as in `se.fit`.
 engine_names <- function(options) {
   if (length(options) && !all(nzchar(names(options) %||% ""))) fail("Give each option by its name.")
-  stats::setNames(options, chartr(".", "_", names(options)))
+  names(options) <- chartr(".", "_", names(options))
+  options
 }

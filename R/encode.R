@@ -1,46 +1,67 @@
 # From a model frame to the numbers that the engine fits. models/data.py defines the encodings.
 
+# Training rows: the numbers, and what they stand for.
 encode_frame <- function(frame, traits, xlevels, contrasts = NULL) {
   terms <- attr(frame, "terms")
   labels <- attr(terms, "term.labels")
-  alone <- attr(terms, "order") == 1L
-  variables <- .subset(frame, match(labels[alone], rownames(attr(terms, "factors"))))
-  if (traits$encoding == "codes" && !all(alone)) {
-    fail("This model finds interactions for itself. Remove `", labels[!alone][1L], "` from the formula.")
-  }
-  numeric <- vapply(variables, function(x) is.numeric(x) && !is.object(x) && !is.array(x), NA)
-  rows <- if (traits$encoding == "codes") {
-    coded_columns(variables, nrow(frame))
-  } else if (all(alone) && all_dummies(variables[!numeric], terms, traits$encoding, contrasts)) {
-    dummy_columns(variables, labels, numeric, nrow(frame))
-  } else {
-    contrast_columns(frame, terms, traits$encoding, xlevels, contrasts)
-  }
+  rows <- frame_numbers(frame, traits, xlevels, contrasts)
   levels <- vector("list", length(labels))
-  levels[alone][!numeric] <- lapply(variables[!numeric], function(x) if (is_categorical(x)) engine_classes(x))
+  variables <- term_variables(frame, terms)
+  for (i in seq_along(labels)) {
+    if (is_categorical(variables[[i]])) levels[[i]] <- engine_classes(variables[[i]])
+  }
+  rows$columns <- as_list(rows$columns)
+  rows$assign <- as_list(rows$assign)
   c(rows, list(
-    y = if (attr(terms, "response")) as_engine_column(.subset2(frame, 1L)),
-    weights = as_engine_numbers(numeric_extra(frame, "weights")),
-    offset = as_engine_numbers(stats::model.offset(frame)),
-    terms = as.list(labels),
-    levels = levels,
-    coded = traits$encoding == "codes",
-    intercept = attr(terms, "intercept") == 1L,
-    response = names(frame)[1L]
+    terms = as_list(labels), levels = levels, coded = traits$encoding == "codes",
+    intercept = attr(terms, "intercept") == 1L, response = attr(frame, "names")[1L]
   ))
 }
 
-numeric_extra <- function(frame, name) {
-  x <- .subset2(frame, paste0("(", name, ")"))
-  if (!is.null(x) && !is.numeric(x) && !is.logical(x)) fail("`", name, "` must be numbers.")
+frame_numbers <- function(frame, traits, xlevels, contrasts) {
+  terms <- attr(frame, "terms")
+  labels <- attr(terms, "term.labels")
+  alone <- attr(terms, "order") == 1L
+  if (traits$encoding == "codes" && !all(alone)) {
+    fail("This model finds interactions for itself. Remove `", labels[!alone][1L], "` from the formula.")
+  }
+  variables <- term_variables(frame, terms)
+  numeric <- alone
+  for (i in seq_along(variables)) numeric[i] <- is.numeric(x <- variables[[i]]) && !is.object(x) && !is.array(x)
+  rows <- if (all(numeric)) {
+    side_by_side(variables, row_count(frame), if (traits$encoding == "codes") names(variables) else labels)
+  } else if (traits$encoding == "codes") {
+    coded_columns(variables, row_count(frame))
+  } else if (all(alone) && all_dummies(variables[!numeric], terms, traits$encoding, contrasts)) {
+    dummy_columns(variables, labels, numeric, row_count(frame))
+  } else {
+    contrast_columns(frame, terms, traits$encoding, xlevels, contrasts)
+  }
+  has_offset <- !is.null(attr(terms, "offset")) || !is.null(.subset2(frame, "(offset)"))
+  c(rows, list(
+    y = if (attr(terms, "response")) as_engine_column(.subset2(frame, 1L)),
+    weights = as_engine_numbers(frame_weights(frame)),
+    offset = if (has_offset) as_engine_numbers(stats::model.offset(frame))
+  ))
+}
+
+# Each term's variable, or NULL for an interaction.
+term_variables <- function(frame, terms) {
+  .subset(frame, match(attr(terms, "term.labels"), dimnames(attr(terms, "factors"))[[1L]]))
+}
+
+frame_weights <- function(frame) {
+  x <- .subset2(frame, "(weights)")
+  if (!is.null(x) && !is.numeric(x) && !is.logical(x)) fail("`weights` must be numbers.")
   x
 }
 
-side_by_side <- function(parts, count, names, widths) {
+# `names` has the names of each part's columns.
+side_by_side <- function(parts, count, names) {
+  widths <- lengths(names, use.names = FALSE)
   x <- as.double(unlist(parts, use.names = FALSE))
   dim(x) <- c(count, sum(widths))
-  assign <- rep(seq_along(widths) - 1L, widths)
-  list(x = x, columns = as.list(unlist(names, use.names = FALSE)), assign = as.list(assign))
+  list(x = x, columns = unlist(names, use.names = FALSE), assign = rep(seq_along(widths) - 1L, widths))
 }
 
 coded_columns <- function(variables, count) {
@@ -48,17 +69,15 @@ coded_columns <- function(variables, count) {
   names <- Map(names(variables), variables, f = function(name, x) {
     if (NCOL(x) == 1L) name else paste0(name, colnames(x) %||% seq_len(ncol(x)))
   })
-  side_by_side(numbers, count, names, lengths(names, use.names = FALSE))
+  side_by_side(numbers, count, names)
 }
 
 # The commonest model, of numbers and of small factors with treatment contrasts, is several times quicker
 # to lay out than model.matrix is.
 all_dummies <- function(others, terms, encoding, contrasts) {
   is_plain <- function(x) identical(class(x), "factor") && is.null(attr(x, "contrasts")) && nlevels(x) <= 30L
-  !length(others) || (
-    encoding == "contrasts" && attr(terms, "intercept") == 1L && all(vapply(others, is_plain, NA)) &&
-      all(vapply(contrasts %||% getOption("contrasts")[1L], identical, NA, "contr.treatment"))
-  )
+  encoding == "contrasts" && attr(terms, "intercept") == 1L && all(vapply(others, is_plain, NA)) &&
+    all(vapply(contrasts %||% getOption("contrasts")[1L], identical, NA, "contr.treatment"))
 }
 
 dummy_columns <- function(variables, labels, numeric, count) {
@@ -70,7 +89,7 @@ dummy_columns <- function(variables, labels, numeric, count) {
     names[[i]] <- paste0(labels[i], levels(x)[-1L])
     contrasts[names(variables)[i]] <- list("contr.treatment")
   }
-  c(side_by_side(variables, count, names, lengths(names)), list(contrasts = contrasts))
+  c(side_by_side(variables, count, names), list(contrasts = contrasts))
 }
 
 contrast_columns <- function(frame, terms, encoding, xlevels, contrasts) {
@@ -89,7 +108,7 @@ contrast_columns <- function(frame, terms, encoding, xlevels, contrasts) {
   assign <- attr(x, "assign")
   list(
     x = x, skip = attr(terms, "intercept"), contrasts = attr(x, "contrasts"),
-    columns = as.list(colnames(x)[assign > 0L]), assign = as.list(assign[assign > 0L] - 1L)
+    columns = colnames(x)[assign > 0L], assign = assign[assign > 0L] - 1L
   )
 }
 

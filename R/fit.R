@@ -13,7 +13,7 @@ fit_model <- function(kind, call, arguments, options = list()) {
   first <- arguments$formula
   if (is.character(first) && length(first) == 1L) first <- stats::as.formula(first, parent.frame(2L))
   second <- if ("data" %in% given) arguments$data
-  extras <- as.list(call)[given[given %in% c("subset", "weights", "offset")]]
+  extras <- as_list(call)[given[given %in% c("subset", "weights", "offset")]]
   if (is_dataset(second) || is_dataset(first)) {
     return(fit_dataset(kind, call, first, second, extras, if ("na.action" %in% given) arguments$na.action, options))
   }
@@ -41,14 +41,14 @@ formula_inputs <- function(formula, data, extras, na_action, traits) {
   frame <- training_frame(formula, data, extras, na_action, traits)
   terms <- attr(frame, "terms")
   dropped <- attr(frame, "na.action")
-  if (nrow(frame) == 0L) engine_function("models.training.refuse_no_rows", dropped = 0L)
+  if (row_count(frame) == 0L) engine_function("models.training.refuse_no_rows", dropped = 0L)
   xlevels <- training_levels(frame, terms, traits)
   rows <- encode_frame(frame, traits, xlevels)
   columns <- if (is.null(data)) all.vars(attr(terms, "predvars")) else names(data) %||% colnames(data)
   column_named <- function(extra) {
     if (!is.null(extra)) if (is.name(extra) && as.character(extra) %in% columns) as.character(extra) else ""
   }
-  extras <- extras[paste0("(", names(extras), ")") %in% names(frame)]
+  if (length(extras)) extras <- extras[paste0("(", names(extras), ")") %in% names(frame)]
   fit <- list(
     terms = terms, xlevels = xlevels, contrasts = rows$contrasts, na.action = dropped, model = frame,
     columns = columns, extras = extras

@@ -1,12 +1,39 @@
 # Model frames, made by R's own model.frame so that any R expression works in a formula.
 
 # `extras` holds the unevaluated `subset`, `weights` and `offset`, which model.frame looks for in the data.
+model_frame <- function(terms, data, extras, na_action = NULL) {
+  frame <- if (!length(extras) && is.data.frame(data)) frame_of_columns(terms, data)
+  if (!is.null(frame) && (is.null(na_action) || !has_missing(frame))) return(frame)
+  eval(as.call(c(quote(stats::model.frame.default), quote(terms), quote(data), extras, list(na.action = na_action))))
+}
+
+# What model.frame gives for a formula that only names columns, in a fifth of its time. NULL for any other.
+frame_of_columns <- function(terms, data) {
+  variables <- attr(terms, "predvars") %||% attr(terms, "variables")
+  names <- all.vars(variables)
+  if (length(names) != length(variables) - 1L || length(names) != length(all.names(variables)) - 1L) return(NULL)
+  frame <- .subset(data, names)
+  classes <- character(length(frame))
+  for (i in seq_along(frame)) {
+    x <- frame[[i]]
+    classes[i] <- if (is.double(x) && is.null(attributes(x))) "numeric" else stats::.MFclass(x)
+  }
+  if (any(classes == "other")) return(NULL) # a column that is absent, or that model.frame may refuse
+  attr(terms, "predvars") <- variables
+  attr(terms, "dataClasses") <- `names<-`(classes, names) # nolint: object_name_linter.
+  `attributes<-`(frame, list(names = names, terms = terms, row.names = .row_names_info(data, 0L), class = "data.frame"))
+}
+
+has_missing <- function(frame) anyNA(unclass(frame), recursive = TRUE)
+
+row_count <- function(frame) .row_names_info(frame, 2L) # nrow() is five calls
+
 training_frame <- function(formula, data, extras, na_action, traits) {
   if (length(formula) != 3L) fail("The formula needs a response on the left of `~`.")
   if (is.matrix(data)) data <- as.data.frame(data)
   check_formula(formula, data)
   when_needed <- function(frame) {
-    if (!anyNA(frame)) return(frame) # na.omit copies the frame even when it drops nothing
+    if (!has_missing(frame)) return(frame) # na.omit copies the frame even when it drops nothing
     kept <- na_action(frame)
     if (nrow(kept) == 0L) {
       empty <- names(frame)[vapply(frame, function(x) all(is.na(x)), NA)]
@@ -14,12 +41,12 @@ training_frame <- function(formula, data, extras, na_action, traits) {
     }
     kept
   }
-  call <- c(quote(stats::model.frame.default), quote(formula), quote(data), extras)
-  if (!is.null(extras$subset)) call$subset <- as.call(list(checked_subset, extras$subset))
-  frame <- eval(as.call(c(call, na.action = when_needed)))
+  picked <- extras
+  if (!is.null(extras$subset)) picked$subset <- as.call(list(checked_subset, extras$subset))
+  frame <- model_frame(stats::terms(formula, data = data), data, picked, when_needed)
   if (traits$encoding != "codes") frame <- without_unused_levels(frame)
   terms <- freeze_terms(attr(frame, "terms"), data)
-  if (any(rownames(attr(terms, "factors"))[1L] == attr(terms, "term.labels"))) {
+  if (any(dimnames(attr(terms, "factors"))[[1L]][1L] == attr(terms, "term.labels"))) {
     caution("The response `", names(frame)[1L], "` is also on the right of `~`, and was dropped from there.")
     formula[[3L]] <- call("-", formula[[3L]], formula[[2L]])
     return(training_frame(formula, data, extras, na_action, traits))
@@ -40,9 +67,10 @@ checked_subset <- function(rows) {
 
 # model.frame can do this, but it searches every row of every factor for distinct values.
 without_unused_levels <- function(frame) {
-  for (i in which(vapply(unclass(frame), is.factor, NA))) {
+  classes <- attr(attr(frame, "terms"), "dataClasses")
+  for (i in seq_along(classes)[classes == "factor" | classes == "ordered"]) {
     x <- .subset2(frame, i)
-    if (all(tabulate(x, nlevels(x)) > 0L)) next
+    if (all(tabulate(x, length(attr(x, "levels"))) > 0L)) next
     if (!is.null(attr(x, "contrasts"))) {
       caution("`", names(frame)[i], "` has levels that no row uses, so its own contrasts were dropped.")
     }
@@ -67,11 +95,12 @@ needed_environment <- function(terms, extras, columns) {
   local <- environment(terms)
   if (is.null(local) || identical(local, topenv(local))) return(local)
   kept <- new.env(parent = topenv(local))
-  wanted <- setdiff(c(all.names(terms), unlist(lapply(extras, all.vars))), columns)
+  wanted <- c(all.names(terms, unique = TRUE), unlist(lapply(extras, all.vars)))
+  wanted <- wanted[!wanted %in% columns]
   while (!identical(local, parent.env(kept)) && !identical(local, emptyenv())) {
-    here <- intersect(wanted, names(local))
-    for (name in here) tryCatch(assign(name, get(name, local), kept), error = identity) # a missing argument
-    wanted <- setdiff(wanted, here)
+    here <- wanted %in% names(local)
+    for (name in wanted[here]) tryCatch(assign(name, get(name, local), kept), error = identity) # a missing argument
+    wanted <- wanted[!here]
     local <- parent.env(local)
   }
   kept
@@ -80,13 +109,15 @@ needed_environment <- function(terms, extras, columns) {
 # The frame's columns that some term uses, as opposed to the response, offsets and weights.
 predictor_names <- function(terms, frame) {
   factors <- attr(terms, "factors")
-  if (length(factors)) names(frame)[which(.rowSums(factors, nrow(factors), ncol(factors)) > 0)] else character()
+  if (!length(factors)) return(character())
+  size <- dim(factors)
+  attr(frame, "names")[seq_len(size[1L])][.rowSums(factors, size[1L], size[2L]) > 0]
 }
 
 # The levels of each factor or text column, after refusing those that make no sense as predictors.
 training_levels <- function(frame, terms, traits) {
-  columns <- .subset(frame, predictor_names(terms, frame))
-  columns <- columns[vapply(columns, function(x) is.factor(x) || is.character(x), NA)]
+  names <- predictor_names(terms, frame)
+  columns <- .subset(frame, names[attr(terms, "dataClasses")[names] %in% c("factor", "ordered", "character")])
   for (name in names(columns)) {
     x <- columns[[name]]
     if (is.character(x)) {
@@ -113,25 +144,34 @@ new_frame <- function(fit, newdata, response) {
     newdata <- as.data.frame(`colnames<-`(newdata, colnames(newdata) %||% fit[["columns"]]))
   }
   if (!is.list(newdata)) fail("The data must be a data frame, but it is of class ", class(newdata)[1L], ".")
-  extras <- as.list(fit[["extras"]])[intersect(c("offset", if (response) "weights"), names(fit[["extras"]]))]
-  needed <- c(all.vars(attr(terms, "predvars")), unlist(lapply(extras, all.vars)))
-  # R would take an absent column from the workspace, where the training values may still be.
-  is_column <- function(name) name %in% fit[["columns"]] || has_rows(get0(name, environment(terms)), fit[["model"]])
-  absent <- Filter(is_column, unique(needed[!needed %in% names(newdata)]))
-  if (length(absent)) fail("The data has no column ", paste0("`", absent, "`", collapse = " or "), ".")
+  extras <- fit[["extras"]]
+  if (length(extras)) extras <- extras[names(extras) %in% c("offset", if (response) "weights")]
+  needed <- c(all.vars(attr(terms, "predvars")), if (length(extras)) unlist(lapply(extras, all.vars)))
+  found <- match(needed, names(newdata))
+  if (anyNA(found)) refuse_absent_columns(fit, unique(needed[is.na(found)]))
   fitted <- attr(terms, "inputs")$columns
-  for (name in intersect(names(fitted)[vapply(fitted, is_time, NA)], needed)) {
-    newdata[[name]] <- in_units_of(fitted[[name]], newdata[[name]], name)
+  for (name in needed) {
+    if (is.object(fitted[[name]]) && is_time(fitted[[name]])) {
+      newdata[[name]] <- in_units_of(fitted[[name]], newdata[[name]], name)
+    }
   }
-  call <- c(quote(stats::model.frame.default), quote(terms), quote(newdata), extras)
-  frame <- eval(as.call(c(call, na.action = stats::na.pass)))
-  fitted_as <- attr(fit[["terms"]], "dataClasses")
-  for (name in predictor_names(terms, frame)) {
+  frame <- model_frame(terms, newdata, extras)
+  names <- predictor_names(terms, frame)
+  fitted_as <- attr(fit[["terms"]], "dataClasses")[names]
+  for (name in names[fitted_as != "numeric" | attr(attr(frame, "terms"), "dataClasses")[names] != "numeric"]) {
     x <- .subset2(frame, name)
     if (fitted_as[[name]] == "numeric" && is.numeric(x)) next
     frame[[name]] <- conformed(x, name, fitted_as[[name]], fit[["xlevels"]][[name]], model_traits(fit[["kind"]]))
   }
   frame
+}
+
+# R would take an absent column from the workspace, where the training values may still be.
+refuse_absent_columns <- function(fit, names) {
+  workspace <- environment(fit[["terms"]])
+  is_column <- function(name) name %in% fit[["columns"]] || has_rows(get0(name, workspace), fit[["model"]])
+  absent <- Filter(is_column, names)
+  if (length(absent)) fail("The data has no column ", paste0("`", absent, "`", collapse = " or "), ".")
 }
 
 is_time <- function(x) inherits(x, c("Date", "POSIXt", "difftime"))

@@ -50,7 +50,7 @@ dg_lm <- function(formula, data, subset, weights, na.action, offset, solver = "a
 
 #' @export
 predict.dg_lm <- function(object, newdata = NULL, type = NULL, se.fit = FALSE, interval = "none", ...) {
-  interval <- match.arg(interval, c("none", "confidence", "prediction"))
+  if (!missing(interval)) interval <- match.arg(interval, c("none", "confidence", "prediction"))
   result <- predict.dg_fit(object, newdata, type, se_fit = se.fit, interval = interval, ...)
   if (!se.fit || inherits(result, "dg_lazy")) return(result)
   list(

@@ -36,13 +36,13 @@ predict.dg_fit <- function(object, newdata = NULL, type = NULL, offset = NULL, .
 #' @rdname dg_fit
 #' @export
 print.dg_fit <- function(x, ...) {
-  print(from_engine(ask_about(x, "report", full = FALSE)))
+  print_text(ask_about(x, "describe"))
   invisible(x)
 }
 
 #' @rdname dg_fit
 #' @export
-summary.dg_fit <- function(object, ...) from_engine(ask_about(object, "report", full = TRUE))
+summary.dg_fit <- function(object, ...) from_engine(ask_about(object, "summarise"))
 
 #' @rdname dg_fit
 #' @export

@@ -22,13 +22,14 @@ from .models.data import Basis, Data, Schema
 from .models.options import checked_options
 from .models.table import configure, model_class
 from .models.training import check_inputs, prepare, seeded
-from .numeric.arrays import Mask
+from .numeric.arrays import Array, Mask
 from .output.report import Report
 from .output.values import Classes, Labels
 from .record import file
 from .record.trained import Origin, Trained, matrix_schema
 
 MOST_OPEN = 8
+AS_THEY_ARE = frozenset({str, float, bool, type(None)})
 _open: OrderedDict[str, Trained] = OrderedDict()
 
 
@@ -78,29 +79,31 @@ def _classes(given: Mapping[str, Any]) -> Classes:
 
 def to_r(value: Any) -> Any:
     """What reticulate can convert. A dataclass becomes a list that names its type, for R's `from_engine`."""
+    if type(value) in AS_THEY_ARE:
+        return value
     if isinstance(value, np.ndarray):
-        if value.dtype.kind in "OU":
-            return value.tolist()
-        small = value.dtype.kind in "iu" and (
-            value.size == 0 or max(-int(value.min()), int(value.max())) < 2**31
-        )
-        return (
-            value if value.dtype.kind == "b" else value.astype(np.int32 if small else np.float64, copy=False)
-        )
+        return _array_to_r(value)
+    if isinstance(value, tuple | list):
+        return [item if type(item) is str else to_r(item) for item in value]
     if isinstance(value, Trained):
         return {"type": "Trained", **_held(value)}
     if isinstance(value, Report):
         return {"type": "Report", "text": value.text(), "values": to_r(value.values)}
     if is_dataclass(value):
-        return {field.name: to_r(getattr(value, field.name)) for field in fields(value)} | {
-            "type": type(value).__name__
-        }
+        parts = {field.name: to_r(getattr(value, field.name)) for field in fields(value)}
+        return parts | {"type": type(value).__name__}
     if isinstance(value, dict):
         return {str(name): to_r(item) for name, item in value.items()}
-    if isinstance(value, tuple | list):
-        return [item if type(item) is str else to_r(item) for item in value]
     value = value.item() if isinstance(value, np.generic) else value
     return float(value) if type(value) is int and abs(value) >= 2**31 else value
+
+
+def _array_to_r(values: Array) -> Any:
+    kind = values.dtype.kind
+    if kind in "OUb":
+        return values if kind == "b" else values.tolist()
+    small = kind in "iu" and (values.size == 0 or max(-int(values.min()), int(values.max())) < 2**31)
+    return values.astype(np.int32 if small else np.float64, copy=False)
 
 
 def keep(key: str, trained: Trained) -> None:
@@ -141,7 +144,7 @@ def encoded(rows: Mapping[str, Any], schema: Schema) -> Data:
     X, y = rows["x"][:, int(rows.get("skip", 0)) :], from_r(rows.get("y"))
     classes = y.classes if isinstance(y, Labels) else None
     return Data(
-        schema if classes == schema.classes else replace(schema, classes=classes),
+        schema if y is None or classes == schema.classes else replace(schema, classes=classes),
         X,
         y.codes if isinstance(y, Labels) else _numbers(y),
         _numbers(rows.get("weights")),
@@ -268,8 +271,12 @@ def attribute(fit: Any, name: str, exposed_only: bool) -> Any:
     return to_r(getattr(fitted.fit, name))
 
 
-def report(fit: Any, full: bool) -> Any:
-    return to_r(opened(fit).report(full, in_r=True))
+def describe(fit: Any) -> str:
+    return opened(fit).report(full=False, in_r=True).text()
+
+
+def summarise(fit: Any) -> Any:
+    return to_r(opened(fit).report(full=True, in_r=True))
 
 
 def traits(name: str) -> dict[str, Any]:
@@ -319,5 +326,5 @@ def start(interactive: bool) -> None:
 
 ACTIONS: dict[str, Any] = {
     action.__name__: action
-    for action in (fit, fit_dataset, call, attribute, report, traits, run, save, load, start)
+    for action in (fit, fit_dataset, call, attribute, describe, summarise, traits, run, save, load, start)
 }

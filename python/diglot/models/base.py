@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -176,7 +176,7 @@ class Fit(ABC):
                 hopeful = compute(data)
             if (np.isfinite(hopeful) if hopeful.dtype.kind == "f" else hopeful != missing).all():
                 return hopeful.reshape(shape)
-        gaps = replace(data, y=None, weights=None).missing_rows(predictors=not self.keeps_missing)
+        gaps = Data(data.schema, data.X, offset=data.offset).missing_rows(predictors=not self.keeps_missing)
         if gaps is None and len(data):
             return compute(data).reshape(shape)
         result = np.full(shape, missing)

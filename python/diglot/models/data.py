@@ -119,7 +119,7 @@ class Data:
         """The same rows with these weights, and with this offset added to any that the formula gave."""
         if offset is not None and self.offset is not None and len(offset) == len(self.offset):
             offset = offset + self.offset
-        return replace(self, weights=weights, offset=self.offset if offset is None else offset)
+        return Data(self.schema, self.X, self.y, weights, self.offset if offset is None else offset)
 
     def blocks(self) -> list["Data"]:
         """Views of consecutive rows. Their size depends on the data's shape alone."""
@@ -176,7 +176,7 @@ class Data:
         """The same rows with y coded as a fit's `schema` has it. A label that it lacks becomes missing."""
         own, wanted = self.schema.classes, schema.classes
         if self.y is None or own == wanted:
-            return replace(self, schema=schema)
+            return self if schema is self.schema else replace(self, schema=schema)
         if wanted is None:
             assert own is not None
             return replace(self, schema=schema, y=np.array([*own.values, np.nan], dtype=np.float64)[self.y])

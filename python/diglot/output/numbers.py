@@ -10,20 +10,23 @@ def _special(value: float) -> str:
     return "NA" if math.isnan(value) else "Inf" if value > 0 else "-Inf"
 
 
-def _needed(value: float, digits: int) -> tuple[int, int]:
-    """The significant digits that `value` needs, up to `digits`, and its power of ten."""
-    mantissa, power = f"{abs(value):.{digits - 1}e}".split("e")
-    return max(len(mantissa.replace(".", "").rstrip("0")), 1), int(power)
-
-
 def format_numbers(values: Iterable[float], digits: int = 7) -> list[str]:
     """One notation for all, showing each to `digits` significant digits; fixed unless that is wider."""
     numbers = [float(value) + 0.0 for value in values]  # adding zero turns -0.0 into 0.0
-    finite = [value for value in numbers if math.isfinite(value)] or [0.0]
-    needs = [_needed(value, digits) for value in finite]
-    fixed = f".{max(max(count - power - 1 for count, power in needs), 0)}f"
-    scientific = f".{max(count for count, _ in needs) - 1}e"
-    style = min(fixed, scientific, key=lambda style: max(len(format(value, style)) for value in finite))
+    finite = list(filter(math.isfinite, numbers)) or [0.0]
+    rounded, decimals, scientific_decimals, others = f".{digits - 1}e", 0, 0, 0
+    for value in finite:
+        mantissa, _, exponent = format(abs(value), rounded).partition("e")
+        needed = len(mantissa[2:].rstrip("0"))
+        decimals, scientific_decimals = (
+            max(decimals, needed - int(exponent)),
+            max(scientific_decimals, needed),
+        )
+        others = max(others, (value < 0) + len("1e") + len(exponent))
+    style = f".{decimals}f"
+    fixed_width = max(len(format(min(finite), style)), len(format(max(finite), style)))
+    if fixed_width > others + scientific_decimals + (scientific_decimals > 0):
+        style = f".{scientific_decimals}e"
     return [format(value, style) if math.isfinite(value) else _special(value) for value in numbers]
 
 

@@ -1,7 +1,7 @@
 """A fit with everything else that both front ends need to know about it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from types import NoneType
 from typing import Any, get_args
 
@@ -50,11 +50,9 @@ class Trained:
         """The short printout or the summary, under the heading that all models share."""
         body = self.fit.summary() if full else self.fit.describe()
         options = [
-            f"{field.name} = {as_typed(getattr(self.model, field.name), in_r)}"
-            for field in fields(self.model)
-            if not np.array_equal(
-                np.array(getattr(self.model, field.name), dtype=object), np.array(field.default, dtype=object)
-            )
+            f"{name} = {as_typed(value, in_r)}"
+            for name, value in vars(self.model).items()
+            if isinstance(value, np.ndarray) or value != getattr(type(self.model), name)
         ]
         call = ", ".join([f"formula = {self.origin.formula}" if self.origin.formula else "x, y", *options])
         dropped = f" ({counted(self.dropped, 'observation')} deleted due to missingness)" * bool(self.dropped)

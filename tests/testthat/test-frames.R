@@ -1,0 +1,23 @@
+awkward <- data.frame(
+  y = c(1.5, NA, 3, 4), count = 1:4, flag = c(TRUE, NA, FALSE, TRUE), text = c("b", "a", NA, "b"),
+  group = factor(c("u", "v", "u", "v"), c("v", "w", "u")), rank = ordered(c(1, 2, 2, 3)), kept = I(4:1),
+  `two words` = 4:1 / 2, log = 1:4, `log(count)` = 4:1, day = as.Date("2020-01-01") + 0:3,
+  check.names = FALSE
+)
+awkward$block <- cbind(a = 1:4, b = c(2, 0, 1, 1))
+
+test_that("a formula of plain columns gets the very frame that model.frame makes", {
+  formulas <- c(y ~ count, y ~ 1, y ~ flag * text + group:rank, `two words` ~ kept + block + log + `log(count)`)
+  for (data in list(awkward, awkward[c(4, 2), ], `row.names<-`(awkward, letters[1:4]), awkward[0, ])) {
+    for (formula in formulas) {
+      terms <- stats::terms(formula, data = data)
+      expect_identical(frame_of_columns(terms, data), stats::model.frame(terms, data, na.action = NULL))
+    }
+  }
+})
+
+test_that("any other formula is left to model.frame, even if a column is named like its term", {
+  for (formula in c(y ~ log(count), y ~ log(2), y ~ count + offset(log), y ~ day, y ~ elsewhere)) {
+    expect_null(frame_of_columns(stats::terms(formula), awkward))
+  }
+})
