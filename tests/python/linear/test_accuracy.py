@@ -133,7 +133,7 @@ def test_many_blocks_give_one_answer_on_any_number_of_threads(monkeypatch):
 
 
 @pytest.mark.parametrize("formula", ["y ~ a + b + c", "y ~ 0 + a + b + c"])
-@pytest.mark.parametrize("gap", [1, 1e-2, 1e-3, 1e-5, 1e-6])
+@pytest.mark.parametrize("gap", [1, 1e-2, 4e-3, 1e-3, 1e-5, 1e-6])
 def test_large_collinear_data_loses_only_what_qr_does(gap, formula):
     """Each gap takes another route. Repeating 40 rows makes them large without changing their solution."""
     a, b, c, noise, weights = np.random.default_rng(0).uniform(1, 2, size=(5, 40))

@@ -19,7 +19,7 @@ COLUMNS = {
 }
 FRAME = pd.DataFrame(COLUMNS)
 X = np.random.default_rng(0).normal(size=(20, 3))
-y = X @ [1, 2, 3] + np.sin(np.arange(20))
+y = 4 + X @ [1, 2, 3] + np.sin(np.arange(20))  # no coefficient near 0, where a relative error means nothing
 
 
 @pytest.mark.parametrize("make", [dict, pl.DataFrame, pa.table, lambda c: pd.DataFrame(c).convert_dtypes()])

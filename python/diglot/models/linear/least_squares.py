@@ -30,6 +30,7 @@ Method = Literal["auto", "normal", "qr"]
 # Cross-products multiply rounding by the variance inflation, and QR by its square root. A loss of up to
 # this much leaves eleven digits.
 TOLERABLE_LOSS = 1e5
+SUMMING_LOSS = 30  # what a sum of products over thousands of rows has lost already
 ROUGH_INFLATION = 1e11  # up to here cross-products keep five digits, enough to build on
 # On data this small refinement costs a fraction of a millisecond, so it is worth the last few digits.
 SMALL_CELLS, SMALL_INFLATION = 20_000, 100
@@ -77,7 +78,7 @@ def least_squares(
         if not math.isfinite(solution.rss + coef.sum()):
             raise DiglotError("The sums of squares overflow. Rescale the response or the largest columns.")
         inflation = squared or _inflation(solution, data.schema.intercept)
-        loss = squared or math.sqrt(inflation)
+        loss = SUMMING_LOSS * squared if squared else math.sqrt(inflation)
         small = isinstance(data, Data) and data.X.size <= SMALL_CELLS
         if refine and rank and not (inflation <= SMALL_INFLATION if small else loss <= TOLERABLE_LOSS):
             solution = _refined(data, solution)
@@ -97,7 +98,7 @@ def factorise(data: Source, method: Method) -> tuple[Matrix, float | None, int, 
             raise DiglotError("There are no rows to fit: all the weights are zero.")
         if method != "qr" and (found := triangle_of_moments(summed, intercept)) is not None:
             rough, inflation = found
-            if inflation <= (ROUGH_INFLATION if method == "normal" else TOLERABLE_LOSS):
+            if inflation <= (ROUGH_INFLATION if method == "normal" else TOLERABLE_LOSS / SUMMING_LOSS):
                 return rough, inflation, rows, log_weights
     centre = np.nan_to_num(means) if intercept else None  # moments can overflow where QR does not
     if rough is not None and inflation <= ROUGH_INFLATION:
