@@ -40,9 +40,20 @@ def checked_options(owner: Callable[..., Any], options: Mapping[str, Any]) -> di
         others = f"The options are {listed(known, most=30)}." if known else "There are no options here."
         raise DiglotError(f"There is no option `{name}`. {suggestion(name, known) or others}")
     return {
-        name: value if value is defaults[name] else checked_option(name, value, types[name])
+        name: value
+        if value is defaults[name] or (type(value) is str and value in _choices(owner, name))
+        else checked_option(name, value, types[name])
         for name, value in options.items()
     }
+
+
+@cache
+def _choices(owner: Callable[..., Any], name: str) -> frozenset[str]:
+    """The words that an option accepts. Reading them off its annotation takes longer than a prediction."""
+    hint = option_types(owner)[name]
+    alternatives = get_args(hint) if get_origin(hint) in (UnionType, typing.Union) else (hint,)
+    literals = [part for part in alternatives if get_origin(part) is Literal]
+    return frozenset(word for literal in literals for word in get_args(literal))
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ import os
 import secrets
 import struct
 from collections.abc import Callable, Mapping
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -148,20 +148,24 @@ def save(trained: Trained, path: str | os.PathLike[str]) -> None:
             f"The fit cannot be saved: {listed(functions)} is your own function, "
             "and a model file holds no code."
         )
-    pieces, target = _pieces(trained), Path(path).expanduser().resolve()
-    partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+    pieces, target = _pieces(trained), os.path.expanduser(path)
+    if os.path.islink(target):
+        target = os.path.realpath(target)
+    partial = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.partial")
     try:
-        with partial.open("xb") as file:
-            if target.is_file():
-                partial.chmod(target.stat().st_mode)
+        with open(partial, "xb") as file:
+            if os.path.isfile(target):
+                os.chmod(partial, os.stat(target).st_mode)
             file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+        os.replace(partial, target)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(partial)
+        if isinstance(error, OSError):  # name the user's file, not the partial one
+            raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
+        raise
 
 
 def load(path: str | os.PathLike[str]) -> Trained:
