@@ -71,6 +71,25 @@ def tell(text: str) -> None:
         print(text, end="", file=sys.stderr, flush=True)
 
 
+class _StatusLine:
+    """The line at the prompt that each report of progress overwrites."""
+
+    owner: object = None
+    width = 0
+
+    def show(self, owner: object, text: str) -> None:
+        tell(f"\r{text.ljust(self.width)}")
+        self.owner, self.width = owner, len(text)
+
+    def erase(self, owner: object) -> None:
+        if self.owner is owner:
+            tell(f"\r{' ' * self.width}\r")
+            self.owner, self.width = None, 0
+
+
+_status = _StatusLine()
+
+
 class Progress:
     """One self-erasing line, shown once work has taken a second. Only the outermost one speaks.
 
@@ -80,7 +99,7 @@ class Progress:
     """
 
     def __init__(self, label: str, total: int | None = None) -> None:
-        self.label, self.total, self.done, self.shown = label, total, 0, ""
+        self.label, self.total, self.done = label, total, 0
 
     def __enter__(self) -> "Progress":
         self.due = float("inf") if _reporting.get() else time.monotonic() + 1
@@ -91,10 +110,27 @@ class Progress:
         self.done += amount
         if time.monotonic() >= self.due:
             self.due = time.monotonic() + 0.2
-            self.shown = f"{self.label}: {self.done:,}" + (f" of {self.total:,}" if self.total else "")
-            tell(f"\r{self.shown}")
+            _status.show(self, f"{self.label}: {self.done:,}" + (f" of {self.total:,}" if self.total else ""))
 
     def __exit__(self, *exception: object) -> None:
         _reporting.reset(self.token)
-        if self.shown:
-            tell(f"\r{' ' * len(self.shown)}\r")
+        _status.erase(self)
+
+
+class Clock:
+    """The seconds spent on work that has no steps to count. It speaks only while no `Progress` does."""
+
+    def __init__(self, label: str) -> None:
+        self.label, self.start, self.seconds = label, time.monotonic(), 0
+
+    def __enter__(self) -> "Clock":
+        return self
+
+    def tick(self) -> None:
+        seconds = int(time.monotonic() - self.start)
+        if seconds > self.seconds and _status.owner in (None, self):
+            self.seconds = seconds
+            _status.show(self, f"{self.label}: {seconds:,} s")
+
+    def __exit__(self, *exception: object) -> None:
+        _status.erase(self)

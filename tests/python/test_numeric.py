@@ -1,4 +1,5 @@
 import _thread
+import re
 import signal
 import threading
 
@@ -63,7 +64,7 @@ def test_blas_gets_its_threads_back():
 
 @pytest.fixture
 def wide():
-    X = np.random.default_rng(0).normal(size=(101, 10_000))
+    X = np.random.default_rng(0).normal(size=(130, 10_000))
     return X, X[:, 0]
 
 
@@ -98,7 +99,10 @@ def test_an_interrupt_stops_every_thread_but_not_the_compiler(interruptible, mon
     assert parallel(double, [1.5, 2.5]) == [3, 5]
 
 
-def test_an_interrupt_does_not_wait_for_a_long_factorisation(wide, monkeypatch, interruptible):
+@pytest.mark.parametrize("work", ["fit", "cv", "tune"])
+def test_an_interrupt_does_not_wait_for_a_long_factorisation(work, wide, monkeypatch, interruptible):
+    fit = dg.ridge(*wide)
+    again = {"fit": fit.update, "cv": lambda: dg.cv(fit), "tune": lambda: dg.tune(fit, {"penalty": [1, 2]})}
     release, seen, eigh = threading.Event(), [], np.linalg.eigh
 
     def blocked_eigh(matrix):
@@ -110,11 +114,22 @@ def test_an_interrupt_does_not_wait_for_a_long_factorisation(wide, monkeypatch, 
 
     monkeypatch.setattr(np.linalg, "eigh", blocked_eigh)
     with pytest.raises(KeyboardInterrupt):
-        dg.ridge(*wide)
+        again[work]()
     release.set()
     seen[0].join()
 
     assert "went on" not in seen
+
+
+def test_a_long_factorisation_shows_its_seconds_and_then_erases_them(wide, monkeypatch):
+    shown, lines, eigh = threading.Event(), [], np.linalg.eigh
+    monkeypatch.setattr("diglot.messages.tell", lambda text: (lines.append(text), shown.set()))
+    monkeypatch.setattr(np.linalg, "eigh", lambda matrix: (shown.wait(60), eigh(matrix))[1])
+
+    dg.ridge(*wide)
+
+    assert re.fullmatch(r"\rFitting: \d+ s", lines[0])
+    assert lines[-1].isspace()
 
 
 def test_a_wide_fit_warns_at_the_call(wide):

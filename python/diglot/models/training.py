@@ -1,16 +1,20 @@
 """The checks that stand between any front end and any model's `solve`."""
 
 import secrets
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from ..messages import DiglotError, counted, listed
+from ..messages import Clock, DiglotError, collected_warnings, counted, listed, warn
 from ..numeric.arrays import Mask
+from ..numeric.threads import stoppable
 from .base import Model
 from .data import Data
 from .text import refuse_numbers_as_text, warn_of_slips
+
+Outcome = TypeVar("Outcome")
 
 
 def seeded(model: Model, seed: int | None = None) -> Model:
@@ -39,6 +43,22 @@ def prepare(model: Model, data: Data, dropped: Mask | None = None) -> tuple[Data
     if model.task_for(data.schema) == "classification":
         return _with_present_classes(data.with_classes()), dropped
     return _with_numbers(data), dropped
+
+
+def attended(work: Callable[[], Outcome], data: Data, models: Sequence[Model]) -> Outcome:
+    """`work`, which fits `models`. With thousands of columns, one factorisation is too long to wait out."""
+    if data.X.shape[1] <= 1000 or data.X.size <= 10**6:
+        return work()
+    if any(callable(value) for model in models for value in vars(model).values()):
+        return work()  # R's functions must stay on R's thread
+    with (
+        collected_warnings() as warnings,
+        Clock("Fitting") as clock,
+    ):  # warnings must point at the user's call
+        outcome = stoppable(work, waiting=clock.tick)
+    for message in warnings:
+        warn(message)
+    return outcome
 
 
 def refuse_no_rows(dropped: int, empty: tuple[str, ...] = ()) -> NoReturn:

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from ..numeric.arrays import Indices
+from ..numeric.arrays import Indices, joined
 from .data import Data, Schema, Source, Statistic
 
 
@@ -53,9 +52,4 @@ def thinned(data: Source, stride: int, seed: int = 0) -> Data:
         return [block.take(rows[rows < len(block)])]
 
     parts = data.reduce(of_block, list.__add__)
-
-    def joined(name: str) -> Any:
-        values = [getattr(part, name) for part in parts]
-        return values[0] if values[0] is None else np.concatenate(values)
-
-    return Data(data.schema, *map(joined, ("X", "y", "weights", "offset")))
+    return Data(data.schema, *(joined(parts, field) for field in ("X", "y", "weights", "offset")))

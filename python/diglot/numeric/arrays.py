@@ -1,5 +1,6 @@
-"""Names for the shapes of array that the engine passes around."""
+"""The shapes of array that the engine passes around."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,3 +13,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 Array: TypeAlias = NDArray[Any]
 
 EPSILON = float(np.finfo(np.float64).eps)
+
+
+def joined(parts: Sequence[Any], field: str) -> Any:
+    """One array from that field of each part, or None if it is None."""
+    values = [getattr(part, field) for part in parts]
+    return None if values[0] is None else np.concatenate(values)

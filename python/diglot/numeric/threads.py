@@ -106,7 +106,9 @@ def checkpoint() -> None:
         raise _Abandoned
 
 
-def stoppable(work: Callable[[], Outcome], finish: bool = False) -> Outcome:
+def stoppable(
+    work: Callable[[], Outcome], finish: bool = False, waiting: Callable[[], None] = lambda: None
+) -> Outcome:
     """`work` on another thread, so that Ctrl-C need not wait for a long call, to LAPACK or the compiler.
 
     The interrupt is passed on, and ends the work once that call returns, unless the work must `finish`.
@@ -118,6 +120,7 @@ def stoppable(work: Callable[[], Outcome], finish: bool = False) -> Outcome:
         while not running.done():
             wait([running], timeout=0.1)  # not every platform lets a signal cut a wait short
             checkpoint()
+            waiting()
         return running.result()
     finally:
         if not (running.cancel() or running.done() or finish):

@@ -8,12 +8,12 @@ from typing import Any, get_args
 import numpy as np
 
 from ..formula.design import Design
-from ..messages import DiglotError, collected_warnings, counted, listed, warn
+from ..messages import DiglotError, counted, listed
 from ..models.base import Fit, Model
 from ..models.data import Data, Schema
 from ..models.options import checked_options, option_types
+from ..models.training import attended
 from ..numeric.arrays import Mask, Matrix
-from ..numeric.threads import stoppable
 from ..output.report import Report
 
 
@@ -41,7 +41,7 @@ class Trained:
     @classmethod
     def solve(cls, name: str, model: Model, data: Data, origin: Origin, dropped: Mask | None) -> "Trained":
         """Fit to prepared rows. `dropped` marks the others among all that the user gave."""
-        fit = _solved(model, data)
+        fit = attended(lambda: model.solve(data), data, [model])
         if dropped is None:
             return cls(name, model, fit, origin, len(data), 0)
         return cls(name, model, fit.numbered(np.flatnonzero(~dropped)), origin, len(data), int(dropped.sum()))
@@ -97,18 +97,6 @@ class Trained:
                 f"The data has {counted(X.shape[1], 'column')}, but the model was fitted to {len(columns):,}."
             )
         return X
-
-
-def _solved(model: Model, data: Data) -> Fit:
-    """With thousands of columns, one factorisation can take longer than Ctrl-C should wait."""
-    calls_user = any(map(callable, vars(model).values()))  # R's functions must stay on R's thread
-    if data.X.shape[1] <= 1000 or data.X.size <= 10**6 or calls_user:
-        return model.solve(data)
-    with collected_warnings() as warnings:  # so that they point at the user's call
-        fit = stoppable(lambda: model.solve(data))
-    for message in warnings:
-        warn(message)
-    return fit
 
 
 def matrix_schema(width: int, names: Sequence[str] | None, **others: Any) -> Schema:

@@ -9,7 +9,7 @@ import numpy as np
 from ..messages import DiglotError
 from ..models.base import Fit
 from ..models.data import Data
-from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector
+from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector, joined
 from ..output.values import Classes
 
 # What a metric needs for each class besides the prediction. Decision values can rank rows too.
@@ -43,12 +43,7 @@ class Outcomes:
 
 def in_row_order(parts: Sequence[Outcomes], rows: Sequence[Indices]) -> Outcomes:
     """One from several, whose `rows` together hold each row once."""
-
-    def joined(name: str) -> Any:
-        values = [getattr(part, name) for part in parts]
-        return None if values[0] is None else np.concatenate(values)
-
-    fields = {name: joined(name) for name in ("truth", "predicted", "weights", "scores")}
+    fields = {name: joined(parts, name) for name in ("truth", "predicted", "weights", "scores")}
     return replace(parts[0], **fields).take(np.argsort(np.concatenate(rows)))
 
 

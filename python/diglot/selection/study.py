@@ -12,7 +12,7 @@ import numpy as np
 from ..messages import DiglotError, Progress, collected_warnings, listed, warn
 from ..models.base import Fit, Model
 from ..models.data import Data
-from ..models.training import prepare
+from ..models.training import attended, prepare
 from ..numeric.arrays import Indices, Mask
 from ..output.values import Classes, Labels
 from ..record.trained import matrix_schema
@@ -85,7 +85,8 @@ def run_fold(job: Job, fold: Fold) -> Trial:
         for members in paths.groups(job.name, models):
             alone = job.candidates[members[0]][0] if len(members) == 1 else ""
             with _blaming(f"{place}, with {alone}" if alone else place):
-                predictor = paths.fit_group(job.name, [models[index] for index in members], prepared)
+                group = [models[index] for index in members]
+                predictor = attended(partial(paths.fit_group, job.name, group, prepared), prepared, group)
                 for side, part in enumerate(parts):
                     for index, outcomes in zip(members, predictor(part, job.scores), strict=True):
                         found[side, index] = outcomes
@@ -157,7 +158,8 @@ class Study:
 
     def _shortcut(self, job: Job) -> list[Outcomes] | None:
         with collected_warnings():  # they were given at the fit
-            return left_out.shortcut(job.name, job.models, self.data, job.scores)
+            work = partial(left_out.shortcut, job.name, job.models, self.data, job.scores)
+            return attended(work, self.data, job.models)
 
     def _alone_in_a_level(self) -> Mask:
         alone = np.zeros(len(self.data), np.bool_)
