@@ -30,6 +30,17 @@ class Pair:
     def predict(self, fit, X):
         return fit.predict(X, "response" if self.classes == 0 else "class")
 
+    def as_accurate(self, ours, theirs, truth):
+        def error(predicted):
+            predicted = np.asarray(predicted)
+            return (
+                np.mean((predicted - truth) ** 2) / truth.var()
+                if self.classes == 0
+                else np.mean(predicted != truth)
+            )
+
+        return error(ours) <= 1.1 * error(theirs) + 0.03
+
     def response(self, scores):
         """From a column of scores for each class."""
         return scores[:, 0] if self.classes == 0 else scores[:, : self.classes].argmax(axis=1).astype(str)

@@ -40,6 +40,7 @@ SHAPES = {
     "A factor, 8,000 × 6": (lambda: with_factor(*simulated(16_000, 5)), ("qda",)),
     "30 classes, 5,000 × 10": (lambda: simulated(10_000, 10, 30), ("lm", "ridge", "bayes_lm", "glm", "qda")),
     "float32, 10,000 × 12": (lambda: laid_out(lambda X: X.astype(np.float32)), ()),
+    "By column, 10,000 × 12": (lambda: laid_out(np.asfortranarray), ()),
     "Strided, 10,000 × 12": (
         lambda: laid_out(lambda X: np.asfortranarray(X.repeat(2, axis=1))[:, ::2]),
         (),
@@ -50,14 +51,6 @@ SHAPES = {
 def contest(shape, X, scores, pair):
     y, half = pair.response(scores), len(X) // 2
 
-    def error(predicted):
-        predicted = np.asarray(predicted)
-        return (
-            np.mean((predicted - y[half:]) ** 2) / y.var()
-            if pair.classes == 0
-            else np.mean(predicted != y[half:])
-        )
-
     def ours():
         return pair.predict(pair.fit(X[:half], y[:half]), X[half:])
 
@@ -66,7 +59,7 @@ def contest(shape, X, scores, pair):
         return clone(pair.peer).fit(coded[:half], y[:half]).predict(coded[half:])
 
     def as_accurate(our_answer, their_answer):
-        return error(our_answer) <= 1.1 * error(their_answer) + 0.03
+        return pair.as_accurate(our_answer, their_answer, y[half:])
 
     return race(
         f"{shape}: `{pair.name}`", ours, Peer(type(pair.peer).__name__, theirs, 1, as_accurate), seconds=0.1

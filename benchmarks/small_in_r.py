@@ -1,11 +1,13 @@
 """Every model on 150 rows, from R
 
 Each entry is the ratio against R's reference on iris, with a formula, repeated for 0.1 seconds. At this size
-the time is all overhead: R's model frame, the call into Python, and writing the fit as plain data. The target
-is 1, or 0.5 for `lm`. A summary is also printed; where the reference has none, its fit is. diglot's error on
-these rows may be at most a tenth, plus 0.03, above the reference's. `lm.ridge` predicts by a bare product.
+the time is all overhead: the model frame, the call into Python, and writing the fit as plain data. The target
+is 1, or 0.5 for `lm`. A summary is also printed; where the reference has none, both sides print the fit.
+Loading is against `readRDS`, and ends by predicting one row. diglot's error on these rows may be at most a
+tenth, plus 0.03, above the reference's. `lm.ridge` predicts by a bare product.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -59,14 +61,22 @@ def error(predicted, truth, problem):
 def cells(name, reference):
     problem, target = reference.problem, 0.5 if name == "lm" else 1
     fits = [f"dg_{name}({problem}{reference.options})", reference.fit.format(problem)]
+    predictions = ["predict(ours, iris, type = 'response')", reference.predict]
+    singly = [re.sub(r"iris\b(?!\$)", "row", code) for code in predictions]
     contests = {
         "Fit": [f"{fit}; 0" for fit in fits],
-        "Predict": ["predict(ours, iris, type = 'response')", reference.predict],
+        "Predict": predictions,
+        "One row": singly,
         "Summary": [
-            f"length(capture.output(print({code})))" for code in ("summary(ours)", reference.summary)
+            f"length(capture.output(print({code})))"
+            for code in (reference.summary.replace("theirs", "ours"), reference.summary)
         ],
+        "Load": [f"ours <- dg_load(files[1]); {singly[0]}", f"theirs <- readRDS(files[2]); {singly[1]}"],
     }
-    setup = f"options(warn = -1); set.seed(1); ours <- {fits[0]}; theirs <- {fits[1]}"
+    setup = f"""
+        options(warn = -1); set.seed(1); ours <- {fits[0]}; theirs <- {fits[1]}; row <- iris[1, ]
+        files <- tempfile(c("ours", "theirs")); dg_save(ours, files[1]); saveRDS(theirs, files[2])
+    """
     codes = [code for pair in contests.values() for code in pair]
     *results, (_, truth) = timed_in_r(setup, [*codes, f"as.double({TRUTH[problem]})"], seconds=0.1)
     ours, theirs = (error(predicted, truth, problem) for _, predicted in results[2:4])
