@@ -207,6 +207,8 @@ def _taken(table: Any, rows: Any) -> Any:
         return {name: _taken(column, rows) if np.ndim(column) else column for name, column in table.items()}
     if library_of(table) in ("pandas", "pyarrow"):
         return table.take(rows)
+    if isinstance(table, np.ndarray):
+        return table.take(rows, axis=0)  # three times as fast as indexing
     return [table[row] for row in rows] if isinstance(table, list | tuple | range) else table[rows]
 
 

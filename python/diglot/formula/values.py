@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..messages import DiglotError
-from ..numeric.arrays import Array, Mask
+from ..numeric.arrays import Array, Mask, distinct
 from ..output.values import Classes, Labels, Named
 from .columns import LOGICAL, is_logical, label_name
 from .syntax import Literal, Node, Scalar, call, deparse
@@ -90,17 +90,16 @@ def as_labels(value: Value) -> Labels:
     """A column as R's factor() reads it: numbers become levels in increasing order."""
     if isinstance(value, Labels):
         return value
-    values = vector(value)
-    distinct = np.unique(values)
-    distinct = distinct[~np.isnan(distinct)]
+    found, codes = distinct(vector(value))
     levels: dict[str, int | float] = {}  # numbers that agree to 15 digits are one level
     positions = []
-    for number in distinct.tolist():
+    for number in found[~np.isnan(found)].tolist():
         levels.setdefault(
             label_name(number), int(number) if number.is_integer() and abs(number) < 2**53 else number
         )
         positions.append(len(levels) - 1)
-    codes = np.array([*positions, -1], dtype=np.intp).take(distinct.searchsorted(values))
+    if len(levels) < len(found):
+        codes = np.array([*positions, -1], dtype=np.intp).take(codes)
     return Labels(codes, Classes(tuple(levels), tuple(levels.values()), "factor"))
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol, TypeVar
 import numpy as np
 
 from ..messages import DiglotError, Progress, listed
-from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector
+from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector, distinct
 from ..numeric.threads import parallel, serial_blas, spans
 from ..output.values import Classes
 
@@ -168,7 +168,7 @@ class Data:
         """The same rows with y read as labels. Numbers become classes in increasing order."""
         if self.schema.classes is not None:
             return self
-        values, codes = _distinct(self.y)
+        values, codes = distinct(self.y)
         schema = replace(self.schema, classes=classes_of_numbers(values, self.schema))
         return replace(self, schema=schema, y=codes)
 
@@ -181,21 +181,13 @@ class Data:
             assert own is not None
             return replace(self, schema=schema, y=np.array([*own.values, np.nan], dtype=np.float64)[self.y])
         if own is None:
-            numbers, codes = _distinct(self.y)
+            numbers, codes = distinct(self.y)
             names = [_number_name(number) for number in numbers.tolist()]
         else:
             names, codes = list(own.names), self.y
         position = {name: index for index, name in enumerate(wanted.names)}
         recoded = np.array([*(position.get(name, -1) for name in names), -1], dtype=np.intp)
         return replace(self, schema=schema, y=recoded[codes])
-
-
-def _distinct(y: Vector) -> tuple[Vector, Indices]:
-    """np.unique with its inverse. Labels are usually small whole numbers, which need no sorting."""
-    if y.size > 1000 and y.min() >= 0 and y.max() < y.size and ((whole := y.astype(np.intp)) == y).all():
-        present = np.bincount(whole) > 0
-        return np.flatnonzero(present).astype(np.float64), (present.cumsum() - 1)[whole]
-    return np.unique(y, return_inverse=True)
 
 
 def classes_of_numbers(values: Vector, schema: Schema) -> Classes:

@@ -3,41 +3,54 @@
 import numpy as np
 
 from ..messages import DiglotError, counted
-from ..numeric.arrays import Array, Indices, Mask
+from ..numeric.arrays import Array, Indices, Mask, Vector, distinct
 from .data import Data
 
 
 def by_first_appearance(values: Array) -> Indices:
     """Number the distinct values as they first appear, which no language's order of levels can change."""
-    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    found, codes = distinct(values)
+    first = np.full(len(found), len(values))
+    np.minimum.at(first, codes, np.arange(len(values)))
     return np.argsort(np.argsort(first))[codes]
 
 
-def _shuffled_within(strata: Array, random: np.random.Generator) -> Indices:
-    shuffled = random.permutation(len(strata))
-    return shuffled[np.argsort(by_first_appearance(strata)[shuffled], kind="stable")]
+def _shuffled_within(strata: Array, random: np.random.Generator) -> tuple[Indices, Indices]:
+    """The rows, stratum by stratum, and the strata's sizes."""
+    shuffled, codes = random.permutation(len(strata)), by_first_appearance(strata)
+    sizes = np.bincount(codes)
+    keys = codes.astype(np.min_scalar_type(len(sizes)))[shuffled]  # narrow keys get a radix sort
+    return shuffled[np.argsort(keys, kind="stable")], sizes
+
+
+def _turns(strata: Array, random: np.random.Generator) -> tuple[Indices, Vector, Vector]:
+    """The rows, how far through its stratum each is, and a lot to settle ties."""
+    order, sizes = _shuffled_within(strata, random)
+    ranks = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return order, np.where(ranks == 0, 0, (ranks + 0.5) / np.repeat(sizes, sizes)), random.random(len(order))
 
 
 def deal_folds(strata: Array, count: int, random: np.random.Generator) -> Indices:
     """A fold for each row. The folds' sizes differ by one at most, overall and within each stratum."""
     folds = np.empty(len(strata), np.intp)
-    folds[_shuffled_within(strata, random)] = np.arange(len(strata)) % count
+    folds[_shuffled_within(strata, random)[0]] = np.arange(len(strata)) % count
     return folds
 
 
 def balanced_order(strata: Array, random: np.random.Generator) -> Indices:
     """A shuffle that starts with one row of each stratum, and then keeps the strata in proportion."""
-    order = _shuffled_within(strata, random)
-    sizes = np.bincount(by_first_appearance(strata))
-    ranks = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    progress = np.where(ranks == 0, 0, (ranks + 0.5) / np.repeat(sizes, sizes))
-    return order[np.lexsort((random.random(len(order)), progress))]
+    order, progress, lots = _turns(strata, random)
+    return order[np.lexsort((lots, progress))]
 
 
 def hold_out(strata: Array, share: float, random: np.random.Generator) -> Mask:
     """The nearest whole number of rows to `share` of them. Every stratum keeps a row, if there is room."""
-    held_out = np.zeros(len(strata), np.bool_)
-    held_out[balanced_order(strata, random)[len(strata) - round(share * len(strata)) :]] = True
+    order, progress, lots = _turns(strata, random)
+    held_out, count = np.zeros(len(strata), np.bool_), round(share * len(strata))
+    if count:  # the end of the balanced order, of which only the border needs sorting
+        border = np.partition(progress, -count)[-count]
+        beyond, tied = np.flatnonzero(progress > border), np.flatnonzero(progress == border)
+        held_out[order[np.append(beyond, tied[np.argsort(lots[tied])[len(beyond) - count :]])]] = True
     return held_out
 
 

@@ -19,3 +19,15 @@ def joined(parts: Sequence[Any], field: str) -> Any:
     """One array from that field of each part, or None if it is None."""
     values = [getattr(part, field) for part in parts]
     return None if values[0] is None else np.concatenate(values)
+
+
+def distinct(values: Array) -> tuple[Array, Indices]:
+    """np.unique with its inverse. Labels are usually small whole numbers, which need no sorting."""
+    if values.ndim == 1 and values.size > 1000 and values.min() >= 0 and values.max() < values.size:
+        whole = values.astype(np.intp)
+        if (whole == values).all():
+            present = np.bincount(whole) > 0
+            codes = whole if present.all() else (present.cumsum() - 1)[whole]
+            return np.flatnonzero(present).astype(values.dtype), codes
+    found = np.unique(values)
+    return found, found.searchsorted(values)

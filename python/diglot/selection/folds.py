@@ -75,8 +75,12 @@ def row_values(name: str, given: Any, rows: int, dropped: Mask | None = None) ->
 
 def strata_of(values: Array) -> Array:
     """Numbers with many values are cut at their quintiles."""
-    distinct = len(np.unique(values))
-    if values.dtype.kind != "f" or distinct <= 5 or (distinct <= len(values) / 5 and not (values % 1).any()):
+    found = np.unique(values)
+    if (
+        values.dtype.kind != "f"
+        or len(found) <= 5
+        or (len(found) <= len(values) / 5 and not (found % 1).any())
+    ):
         return values
     return np.searchsorted(np.quantile(values, [0.2, 0.4, 0.6, 0.8]), values)
 

@@ -30,6 +30,8 @@ def _ratio(above: Any, below: Any) -> Any:
 
 
 def _mean(values: Vector, weights: Vector) -> float:
+    if weights.strides == (0,) and weights[:1].any():  # one weight for all
+        return (np.count_nonzero(values) if values.dtype.kind == "b" else float(values.sum())) / len(values)
     return float(_ratio((weights * values).sum(), weights.sum()))
 
 
@@ -38,12 +40,15 @@ def _mean_of(name: str, per_row: Callable[[Outcomes], Any], **traits: Any) -> Me
 
 
 def _squared_errors(outcomes: Outcomes) -> Vector:
-    return (outcomes.truth - outcomes.predicted) ** 2
+    errors = outcomes.truth - outcomes.predicted
+    return np.square(errors, out=errors)
 
 
 def _r_squared(outcomes: Outcomes) -> float:
     truth, weights = outcomes.truth - outcomes.truth[:1], outcomes.weights  # exactly zero if constant
-    spread = _mean((truth - _mean(truth, weights)) ** 2, weights)
+    truth -= _mean(truth, weights)
+    spread = _mean(np.square(truth, out=truth), weights)
+    del truth  # its memory serves the errors, which saves fresh pages
     return float(1 - _ratio(_mean(_squared_errors(outcomes), weights), spread))
 
 
@@ -69,12 +74,15 @@ def _retrieval(share_of_true: float, positive: int | None, outcomes: Outcomes) -
 
 def roc_points(is_positive: Mask, scores: Vector, weights: Vector) -> Matrix:
     """Each threshold from infinity down, and the false and true positive rates of scores that reach it."""
-    values, places = np.unique(-scores, return_inverse=True)
-    counts = [
-        np.bincount(places + 1, weights * side, len(values) + 1) for side in (~is_positive, is_positive)
-    ]
-    rates = [_ratio(total, total[-1]) for total in np.cumsum(counts, axis=1)]
-    return np.array([np.append(np.inf, -values), *rates])
+    order = np.argsort(scores)[::-1]
+    scores, is_positive, weights = scores[order], is_positive[order], weights[order]
+    ends = np.append(scores[1:] != scores[:-1], True)[: len(scores)]
+    points = np.empty((3, np.count_nonzero(ends) + 1))
+    points[:, 0], points[0, 1:] = (np.inf, 0, 0), scores[ends]
+    for rates, side in zip(points[1:], (~is_positive, is_positive), strict=True):
+        rates[1:] = np.cumsum(weights * side)[ends]
+        rates[:] = _ratio(rates, rates[-1])
+    return points
 
 
 def _auc(positive: int | None, outcomes: Outcomes) -> float:

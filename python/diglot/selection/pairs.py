@@ -120,7 +120,8 @@ def _labels(given: Any, name: str) -> Labels:
     if isinstance(column, Labels):
         return labels
     if set(labels.classes.values) <= {0, 1}:  # so that 1 is positive even where only 0 occurs
-        return Labels(np.nan_to_num(column, nan=-1).astype(np.intp), Classes(("0", "1"), (0, 1), "plain"))
+        binary = Classes(("0", "1"), (0, 1), "plain")
+        return Labels(_codes_among(labels, binary), binary)
     return Labels(labels.codes, replace(labels.classes, kind="plain"))
 
 
@@ -138,8 +139,13 @@ def _labelled(truth: Any, predicted: Any, weights: Any) -> Outcomes:
         )
     if classes.kind == "plain" and len(added) and len({type(value) is str for value in classes.values}) == 1:
         classes = classes.subset(np.argsort(classes.values))
-    pair = [recode(each.codes, positions_in(each.classes, classes.names)) for each in (true, guessed)]
-    return _outcomes(pair[0], pair[1], weights, classes)
+    return _outcomes(_codes_among(true, classes), _codes_among(guessed, classes), weights, classes)
+
+
+def _codes_among(labels: Labels, classes: Classes) -> Array:
+    if labels.classes.names == classes.names:
+        return labels.codes.astype(np.intp, copy=False)
+    return recode(labels.codes, positions_in(labels.classes, classes.names))
 
 
 def _scored(truth: Any, scores: Any, positive: Any, weights: Any, probabilities: bool) -> Outcomes:
@@ -189,17 +195,16 @@ def _outcomes(
         raise DiglotError(
             f"`truth` has {counted(len(truth), 'value')}, but there are {len(predicted):,} to compare."
         )
-    weights = (
-        np.ones(len(truth))
-        if weights is None
-        else row_values("weights", _numbers(weights, "weights"), len(truth))
-    )
-    if not ((weights >= 0) & np.isfinite(weights)).all():
-        raise DiglotError("`weights` must be finite, and zero or more.")
-    if np.isinf(truth).any():
+    if weights is None:
+        weights = np.broadcast_to(1.0, len(truth))
+    else:
+        weights = row_values("weights", _numbers(weights, "weights"), len(truth))
+        if not ((weights >= 0) & np.isfinite(weights)).all():
+            raise DiglotError("`weights` must be finite, and zero or more.")
+    if classes is None and np.isinf(truth).any():
         raise DiglotError("`truth` has infinite values. Remove them, or mark them as missing.")
     known = Outcomes(truth, predicted, weights, classes, scores).complete()
-    if not known.weights.any():
+    if not (known.weights[:1].any() or known.weights.any()):
         raise DiglotError("There are no rows to score: none has a true value, a prediction and some weight.")
     warn_of_unscored(len(truth) - len(known))
     return known

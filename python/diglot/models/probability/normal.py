@@ -10,6 +10,8 @@ import numpy as np
 from ...messages import DiglotError, counted, listed, warn
 from ...numeric.arrays import Matrix, Vector
 from ...numeric.moments import moments
+from ...numeric.threads import parallel, spans
+from ...numeric.triangles import invert_upper
 from ...output.figure import Figure, Line, Panel, Points
 from ...output.report import Report, grid
 from ...output.values import Named
@@ -48,19 +50,23 @@ class Normal:
 
     def density(self, points: Matrix, columns: tuple[str, ...] | None = None, log: bool = False) -> Vector:
         """At each row of `points`. Named `columns` are matched to the variables."""
-        from scipy import stats
-
         if points.ndim == 1:
             points = points[:, None] if len(self.names) == 1 and not columns else points[None, :]
         if columns:
             points = points[:, positions(self.names, columns)]
         if points.shape[1:] != self.mean.shape:
             raise DiglotError(f"Each point needs one value for each of {listed(self.names)}.")
-        finite = np.isfinite(points).all(axis=1)
-        logs = np.where(np.isnan(points).any(axis=1), np.nan, -np.inf)
-        if finite.any():
-            spread = stats.Covariance.from_cholesky(self.cholesky)
-            logs[finite] = stats.multivariate_normal.logpdf(points[finite], self.mean, spread)
+        whitening = invert_upper(self.cholesky.T)
+
+        def squared_distances(rows: slice) -> Vector:
+            standard = (points[rows] - self.mean) @ whitening
+            return np.einsum("ij,ij->i", standard, standard)
+
+        with np.errstate(invalid="ignore", over="ignore"):
+            squares = np.concatenate([[], *parallel(squared_distances, spans(len(points), 4096))])
+        odd = np.flatnonzero(np.isnan(squares))  # an infinite coordinate can make NaN too
+        squares[odd] = np.where(np.isnan(points[odd]).any(axis=1), np.nan, np.inf)
+        logs = -squares / 2 - np.log(self.cholesky.diagonal() * math.sqrt(2 * math.pi)).sum()
         return logs if log else np.exp(logs)
 
     def sample(self, n: int, seed: int) -> Named:
