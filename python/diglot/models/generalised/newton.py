@@ -147,7 +147,8 @@ def separation_note(response: str, names: tuple[str, ...]) -> str:
 
 def sample_of(data: Source, rows: int, coefficients: int) -> Data | None:
     """Rows enough to start from, if they are a small share of all."""
-    wanted = min(rows // 24, SAMPLE_CELLS // max(len(data.schema.columns), 1))
+    cells = SAMPLE_CELLS if isinstance(data, Data) else SAMPLE_CELLS // 2  # it passes through one worker
+    wanted = min(rows // 24, cells // max(len(data.schema.columns), 1))
     stride = rows // max(wanted, ROWS_PER_COEFFICIENT * coefficients, 2000)
     return thinned(data, stride) if stride >= 4 and coefficients else None
 
