@@ -6,15 +6,26 @@ formula_operators <- c("+", "-", "/", "%in%", crossing_operators)
 # Apply the engine's limits before terms() can hang on a formula. Ordinary ones cannot come near them.
 check_formula <- function(formula, data) {
   used <- all.names(formula[[3L]])
-  if (length(used) <= 50L && !may_explode(used)) return(invisible())
   sums <- sum(used == "+")
-  if (sums < 10000L && length(used) == 2L * sums + 1L) return(invisible()) # nothing but a sum of names
+  check_variable_count(sums + if (any(used == ".")) length(data) - 1L else 1L)
+  if (length(used) <= 50L && !may_explode(used)) return(invisible())
+  if (length(used) == 2L * sums + 1L) return(invisible()) # nothing but a sum of names
   shape <- formula_shape(formula[[3L]], new.env(), 0L)
   if (length(used) > 50L || may_explode(strsplit(shape, " ", fixed = TRUE)[[1L]])) {
     others <- max(length(data) - 1L, 0L)
     engine_function("formula.terms.count_terms", formula = paste("y ~", shape), columns = others)
   }
   invisible()
+}
+
+# terms() makes a table of every variable against every term, and overflows R's stack not far past this.
+check_variable_count <- function(count) {
+  if (count > 10000L) {
+    fail(
+      "There are ", format(count, big.mark = ","), " variables, and the limit for a formula or a data frame in R ",
+      "is 10,000. Pass the predictors as a matrix, and then the response."
+    )
+  }
 }
 
 may_explode <- function(used) {

@@ -38,6 +38,11 @@ study_option <- function(name, value, source) {
 }
 
 engine_grid <- function(grid) {
+  # Converting a huge grid would take longer than refusing it.
+  if (is.list(grid) && !is.null(names(grid))) {
+    count <- if (is.data.frame(grid)) nrow(grid) else prod(lengths(grid))
+    engine_function("selection.grids.check_candidates", count = count)
+  }
   if (is.list(grid) && any(rapply(grid, is.function))) fail("`grid` cannot hold functions. Cross-validate each.")
   if (is.data.frame(grid)) grid <- lapply(seq_len(nrow(grid)), function(i) as.list(grid[i, , drop = FALSE]))
   if (is.list(grid)) grid <- rapply(grid, unname, how = "replace")

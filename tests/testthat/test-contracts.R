@@ -69,3 +69,27 @@ test_that("every fit works in a socket worker, after readRDS in that new process
   environment(use) <- baseenv()
   expect_identical(parallel::clusterCall(worker, use, path, flowers)[[1L]], predictions)
 })
+
+test_that("no fit writes to the caller's matrix, which the engine reads without copying", {
+  for (kind in kinds) {
+    x <- as.matrix(flowers[1:2])
+    y <- if (is.factor(predictions[[kind]])) flowers$Species else flowers$Petal.Length
+    before <- serialize(list(x, y), NULL)
+    fitter <- getExportedValue("diglot", paste0("dg_", kind))
+    predict(suppressWarnings(do.call(fitter, c(list(x, y), light[[kind]])), classes = "diglot_warning"), x)
+    expect_identical(serialize(list(x, y), NULL), before)
+  }
+})
+
+test_that("an interrupt stops a fit as R's own condition, and the engine goes on working", {
+  skip_on_os("windows")
+  skip_if_not(nzchar(system.file("Meta", package = "diglot")), "a new process needs the installed package")
+  outcome <- callr::r(timeout = 300, function() {
+    fit <- function(epochs) suppressWarnings(diglot::dg_perceptron(Species ~ Sepal.Width, iris, max_iter = epochs))
+    fit(1)
+    reticulate::import("threading")$Timer(0.5, reticulate::import("os")$kill, list(Sys.getpid(), tools::SIGINT))$start()
+    # No line separates these classes, so the fit would go on for hours.
+    list(tryCatch(fit(2e9), interrupt = function(condition) "interrupted"), stats::nobs(fit(1)))
+  })
+  expect_equal(outcome, list("interrupted", 150))
+})

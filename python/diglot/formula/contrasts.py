@@ -30,7 +30,8 @@ def contrast_coding(kind: str, levels: tuple[str, ...], label: str) -> tuple[Mat
     if kind == "sum":
         matrix[-1] = -1
     else:
-        matrix = np.eye(count, count - 1, k=-1) * np.arange(1, count) - np.triu(np.ones_like(matrix))
+        for level in range(count - 1):
+            matrix[level, level:], matrix[level + 1, level] = -1, level + 1
     return matrix, tuple(map(str, range(1, count)))
 
 

@@ -55,7 +55,7 @@ def check_text_column(name: str, levels: Sequence[str], rows: int) -> None:
 
 
 def check_design_size(rows: int, columns: int, widest_term: str) -> None:
-    """Refuse a design matrix that is too wide, or larger than this computer's memory."""
+    """Refuse a design matrix that is too wide, or larger than memory."""
     fix = f"The widest term is `{widest_term:.200}`: leave it out, or merge some of its levels."
     if columns > MAX_COLUMNS:
         shown = f"{int(columns):,}" if columns < 1e15 else "over 1e15"
@@ -63,7 +63,7 @@ def check_design_size(rows: int, columns: int, widest_term: str) -> None:
     if not fits_in_memory(rows, columns):
         raise DiglotError(
             f"The design matrix of {int(rows):,} rows and {int(columns):,} columns would take "
-            f"{8e-9 * rows * columns:,.1f} GB, and this computer has {_memory() / 1e9:,.1f} GB. {fix}"
+            f"{8e-9 * rows * columns:,.1f} GB, and there is only {_memory() / 1e9:,.1f} GB of memory. {fix}"
         )
 
 
@@ -73,7 +73,11 @@ def fits_in_memory(rows: int, columns: int) -> bool:
 
 @cache
 def _memory() -> float:
+    """The computer's memory, or as much of it as this process may have."""
     try:
-        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError):  # Windows, which refuses an allocation that it cannot back
+        import resource
+    except ImportError:  # Windows, which refuses an allocation that it cannot back
         return float("inf")
+    whole = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    allowed = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return whole if allowed == resource.RLIM_INFINITY else min(whole, allowed)

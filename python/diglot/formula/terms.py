@@ -199,7 +199,9 @@ class _Expander:
         """Bound the time too: products that mostly repeat one another never add up to many terms."""
         self.work += work
         if self.work > 50 * MAX_TERMS:
-            check_term_count(self.work)
+            raise DiglotError(
+                "The formula takes too many steps to expand. Cross fewer variables, or lower the power."
+            )
 
 
 _OPERATORS = {"+", "-", ":", "*", "/", "%in%"}

@@ -59,7 +59,9 @@ class Schema:
     def term_columns(self) -> dict[str, Indices]:
         """The columns of X that each term makes."""
         assign = np.array(self.assign if self.terms else range(len(self.columns)), dtype=np.intp)
-        return {term: np.flatnonzero(assign == i) for i, term in enumerate(self.terms or self.columns)}
+        terms, order = self.terms or self.columns, assign.argsort(kind="stable")
+        ends = np.bincount(assign, minlength=len(terms)).cumsum().tolist()
+        return {term: order[start:end] for term, start, end in zip(terms, [0, *ends], ends, strict=False)}
 
     def levels_of(self, column: int) -> Classes | None:
         return self.levels[column] if self.levels else None

@@ -29,12 +29,14 @@ class Grid:
     def text(self) -> str:
         """Columns that do not fit the line continue below, as in R."""
         names = ["", *(self.rows or [""] * max(map(len, self.columns), default=0))]
-        margin = [name.ljust(max(map(len, names))) for name in names]
+        widest = max(map(len, names))
+        margin = [name.ljust(widest) for name in names]
         lines, part = [self.title], margin
         for heading, cells in zip(self.header, self.columns, strict=True):
             width = max(map(len, [heading, *cells]))
             if heading and part is not margin and len(part[0]) + 1 + width > LINE_WIDTH:
-                lines, part = lines + part, margin
+                lines += part
+                part = margin
             part = [f"{line} {cell:>{width}}" for line, cell in zip(part, [heading, *cells], strict=True)]
         return "\n".join(line.rstrip() for line in [*lines, *part, self.footer]).strip("\n")
 

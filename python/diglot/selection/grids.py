@@ -83,6 +83,7 @@ class Grid:
 def make_grid(study: Study, given: Any, seed: int) -> Grid:
     """Every combination of some options' values; or of each of several such sets, in turn."""
     if hasattr(given, "iloc") and given.ndim == 2:  # a pandas data frame, with a row for each candidate
+        check_candidates(len(given))
         given = given.to_dict("records")
     parts = given if isinstance(given, list | tuple) else [given]
     if not all(isinstance(part, Mapping) for part in parts):
@@ -90,10 +91,7 @@ def make_grid(study: Study, given: Any, seed: int) -> Grid:
     if not parts or not all(parts):
         raise DiglotError("`grid` is empty. Name at least one option, with the values to try.")
     sets = [{str(name): _values(name, values) for name, values in part.items()} for part in parts]
-    if (count := sum(math.prod(map(len, each.values())) for each in sets)) > MOST_CANDIDATES:
-        raise DiglotError(
-            f"`grid` has {count:,} candidates, but the limit is {MOST_CANDIDATES:,}. Try fewer."
-        )
+    check_candidates(sum(math.prod(map(len, each.values())) for each in sets))
     changes = [dict(zip(each, values, strict=True)) for each in sets for values in product(*each.values())]
     models = [seeded(configure(study.name, vars(study.model) | change), seed) for change in changes]
     schema = study.data.schema
@@ -105,6 +103,13 @@ def make_grid(study: Study, given: Any, seed: int) -> Grid:
             "`grid` cannot change the task, since regression and classification do not compare."
         )
     return Grid(tuple(dict.fromkeys(name for each in sets for name in each)), models)
+
+
+def check_candidates(count: int) -> None:
+    if count > MOST_CANDIDATES:
+        raise DiglotError(
+            f"`grid` has {count:,} candidates, but the limit is {MOST_CANDIDATES:,}. Try fewer."
+        )
 
 
 def _values(name: str, given: Any) -> Any:

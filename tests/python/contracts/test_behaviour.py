@@ -228,11 +228,13 @@ def test_the_order_of_rows_changes_nothing(case, seed):
     np.testing.assert_allclose(case.numbers(shuffled, NEW), expected, atol=1e-7)
 
 
-@each(lambda case: case.name not in ("knn", "mlp"))  # distances have units, and a network amplifies rounding
+@each(lambda case: case.name != "mlp")  # a network amplifies rounding
 @settings(max_examples=3)
 @given(seed=seeds, power=st.integers(-20, 20))
 def test_the_units_of_a_column_change_nothing(case, seed, power):
     data, formula, options = frame(seed=seed), f"{case.response} ~ a + b", ORDER_FREE.get(case.name, {})
+    if case.name == "knn":  # distances have units
+        options = {"standardize": True}
 
     rescaled = case.fit(formula, data.assign(b=data.b * 2.0**power), **options)
 
