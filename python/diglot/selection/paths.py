@@ -45,8 +45,16 @@ def _each(fits: Iterable[Any]) -> Predictor:
 
 
 def _one_tree(models: Sequence[Any], training: Data) -> Predictor:
-    grown = min(models, key=lambda model: model.cp).solve(training)
-    return _each([grown.prune(model.cp) for model in models])
+    fit = min(models, key=lambda model: model.cp).solve(training)
+    classes, value = fit.schema.classes, fit.nodes.value
+
+    def predictor(data: Data, scores: Scores) -> list[Outcomes]:
+        ends = fit.ends_when_pruned(data.X, [model.cp for model in models])
+        if classes is None:
+            return [observed(data, predicted) for predicted in value[ends, 0]]
+        return [observed(data, fit.label[own], value[own] if scores else None, classes) for own in ends]
+
+    return predictor
 
 
 def _one_boost(models: Sequence[Any], training: Data) -> Predictor:

@@ -146,6 +146,11 @@ DAMAGE = {
     "a cycle": lambda n: replace(n, child=changed(n.child, 0, 0)),
     "a shared subtree": lambda n: replace(n, child=changed(n.child, 1, n.child[2])),
     "a child past the end": lambda n: replace(n, child=changed(n.child, 0, len(n) - 1)),
+    "a child that wraps round": lambda n: replace(n, child=n.child.astype(np.int64) + 2**32),
+    "a root that is also a child": lambda n: replace(n, roots=np.array([0, 1], np.int32)),
+    "routes out of order": lambda n: replace(
+        n, splits=replace(n.splits, route_start=changed(n.splits.route_start, 1, -1))
+    ),
     "a third branch": lambda n: replace(n, missing=changed(n.missing, 0, 2)),
     "a root past the end": lambda n: replace(n, roots=n.roots + len(n)),
     "too few values": lambda n: replace(n, value=n.value[1:]),

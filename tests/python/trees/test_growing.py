@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import entropy
 
 import diglot as dg
-from diglot.models.trees import columns, splitter, training
+from diglot.models.trees import grow, training
 from trees.reference import mixed_data
 
 FULL = {"cp": -1, "min_split": 2, "xval": 0}
@@ -90,8 +90,13 @@ def test_the_scale_of_the_weights_does_not_matter(scale):
 
 def test_threads_and_batches_of_folds_change_nothing(monkeypatch):
     data, fits = mixed_data(0, 3, 20_000, gaps=0.05), []
-    monkeypatch.setattr(columns, "_ENTRIES_PER_PIECE", 1 << 15)
-    for threads, side_by_side in (("1", 1 << 22), ("3", 1 << 22), ("3", 1), ("1", 400_000)):
+    for threads, side_by_side, shared in (
+        ("1", 1 << 22, 1 << 30),
+        ("3", 1 << 22, 1),
+        ("3", 1, 1),
+        ("1", 400_000, 1),
+    ):
+        monkeypatch.setattr(grow, "_WORTH_SHARING", shared)
         monkeypatch.setenv("DIGLOT_NUM_THREADS", threads)
         monkeypatch.setattr(training, "_ENTRIES_SIDE_BY_SIDE", side_by_side)
         fits.append(dg.tree("y ~ .", data, cp=0.001, seed=3))
@@ -305,6 +310,6 @@ def test_unusable_data_is_refused(X, y, message):
 
 
 def test_a_tree_too_large_for_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(splitter, "_MOST_BYTES", 1e4)
+    monkeypatch.setattr(grow, "_MOST_BYTES", 1e4)
     with pytest.raises(dg.DiglotError, match="Raise `cp`"):
         dg.tree("y ~ .", mixed_data(0, 0), **FULL)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.compiled import prefetch
+from ..trees.kernels import helper_kernel, inner_kernel, outer_kernel
 from .instructions import add_tally
 from .search import (
     COUNT,
@@ -22,10 +23,7 @@ from .search import (
     Limits,
     branch_of,
     divide,
-    helper_kernel,
     improve_split,
-    inner_kernel,
-    outer_kernel,
 )
 
 # A node's histogram is tables[table], and `totals` is its sum over any one column's bins.

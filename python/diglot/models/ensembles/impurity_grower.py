@@ -9,6 +9,7 @@ import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.threads import checkpoint
+from ..trees.kernels import inner_kernel, outer_kernel
 from .bins import Bins
 from .instructions import add_tally, lowest_bit
 from .search import (
@@ -20,8 +21,6 @@ from .search import (
     Limits,
     divide,
     improve_split,
-    inner_kernel,
-    outer_kernel,
     zeroed_tables,
 )
 

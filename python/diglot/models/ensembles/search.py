@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...numeric.arrays import Array, Indices, Matrix, Vector
-from ...numeric.compiled import kernel
+from ..trees.kernels import helper_kernel, inner_kernel
 from .instructions import larger
 
 COUNT, WEIGHT, SUMS = 0, 1, 2
@@ -29,11 +29,6 @@ SPLIT_FIELDS = [
     ("missing", np.uint8),
     ("levels", np.uint8, BINS // 8),
 ]
-
-# These allocate nothing, so they can do without reference counts, which cost more than a small node.
-outer_kernel = kernel(_nrt=False, no_cfunc_wrapper=True)
-helper_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
-inner_kernel = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
 
 
 class Limits(NamedTuple):

@@ -8,8 +8,8 @@ last. Rows are given new slots at each split, so that what a search reads of the
 import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Matrix
-from ...numeric.compiled import kernel
 from ...numeric.threads import parallel, spans
+from .kernels import helper_kernel, outer_kernel
 
 SLOT = 0xFFFFFFFF
 MISSING = 0x7FFFFFFF  # the rank of a missing value
@@ -41,7 +41,7 @@ def sorted_columns(X: Matrix, is_factor: Mask) -> Array:
     return entries
 
 
-@kernel
+@outer_kernel
 def _make_keys(bits: Array, values: Matrix, row_mask: int, keys: Array) -> None:
     largest = 0x7FFFFFFFFFFFFFFF
     for j in range(len(bits)):
@@ -50,7 +50,7 @@ def _make_keys(bits: Array, values: Matrix, row_mask: int, keys: Array) -> None:
             keys[j, i] = (key & ~row_mask) | i
 
 
-@kernel
+@outer_kernel
 def _rank(values: Array, order: Array, row_mask: int, is_factor: bool) -> bool:
     """Turn sorted keys into entries, mending the order of values that differ only in their low bits.
 
@@ -78,7 +78,7 @@ def _rank(values: Array, order: Array, row_mask: int, is_factor: bool) -> bool:
     return True
 
 
-@kernel
+@outer_kernel
 def select_rows(entries: Array, slots: Indices, chosen: Array) -> None:
     """Copy the entries of each sample in turn, with row i in slots[sample, i], or left out if that is -1."""
     for j in range(len(entries)):
@@ -91,44 +91,29 @@ def select_rows(entries: Array, slots: Indices, chosen: Array) -> None:
                 place += np.uint64(slot >= 0)
 
 
-@kernel
+@helper_kernel
 def partition(
-    entries: Array,
-    first_child: Indices,
-    child_start: Indices,
-    child_stop: Indices,
-    is_open: Mask,
-    start: Indices,
-    stop: Indices,
-    branch: Indices,
-    moved: Indices,
+    own: Array, start: int, children: Array, branch: Indices, moved: Indices, spare: Array, cursors: Indices
 ) -> None:
-    """Share each node's entries among its children, in order. The row in slot i is now in moved[i]."""
-    spare, cursor = np.empty(entries.shape[1], np.int64), np.empty(len(child_start), np.int64)
-    for node in range(len(start)):
-        first, end = first_child[node], first_child[node + 1]
-        needed = False
-        for child in range(first, end):
-            needed |= is_open[child]
-        for j in range(len(entries) if needed else 0):
-            own = entries[j, start[node] : stop[node]]
-            if end - first == 2 and child_stop[first + 1] == stop[node]:
-                # Each entry is written to both sides and kept by one, so that nothing is mispredicted.
-                middle, left, right = child_stop[first], np.uint64(0), np.uint64(0)
-                for i in range(len(own)):
-                    slot = moved[own[i] & SLOT]
-                    own[left] = spare[right] = (own[i] & ~SLOT) | slot
-                    left += np.uint64(slot < middle)
-                    right += np.uint64(slot >= middle)
-                for i in range(right):
-                    own[left + np.uint64(i)] = spare[i]
-                continue
-            for child in range(first, end):
-                cursor[child] = child_start[child] - start[node]
-            for i in range(len(own)):
-                if branch[own[i] & SLOT] >= 0:
-                    child = first + branch[own[i] & SLOT]
-                    spare[cursor[child]] = (own[i] & ~SLOT) | moved[own[i] & SLOT]
-                    cursor[child] += 1
-            for i in range(child_stop[end - 1] - start[node]):
-                own[i] = spare[i]
+    """Share a node's entries in one column among its children, in order, and give them their new slots."""
+    placed = children[len(children) - 1]["stop"] - start
+    if len(children) == 2 and placed == len(own):
+        # Each entry is written to both sides and kept by one, so that nothing is mispredicted.
+        middle, left, right = children[0]["stop"], np.uint64(0), np.uint64(0)
+        for i in range(len(own)):
+            slot = moved[own[i] & SLOT]
+            own[left] = spare[right] = (own[i] & ~SLOT) | slot
+            left += np.uint64(slot < middle)
+            right += np.uint64(slot >= middle)
+        for i in range(right):
+            own[left + np.uint64(i)] = spare[i]
+        return
+    for way in range(len(children)):
+        cursors[way] = children[way]["start"] - start
+    for i in range(len(own)):
+        way = branch[own[i] & SLOT]
+        if way >= 0:
+            spare[cursors[way]] = (own[i] & ~SLOT) | moved[own[i] & SLOT]
+            cursors[way] += 1
+    for i in range(placed):
+        own[i] = spare[i]

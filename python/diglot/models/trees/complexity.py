@@ -4,6 +4,7 @@ import numpy as np
 
 from ...numeric.arrays import Indices, Matrix, Vector
 from ...numeric.compiled import kernel
+from .kernels import keep_small
 
 
 @kernel
@@ -13,6 +14,7 @@ def collapse_points(parent: Indices, child: Indices, fanout: Indices, risk: Vect
     This is rpart's rule, which approximates weakest-link pruning in one depth-first pass. Going down,
     a node is given a bound on what it can be worth. Going up, only its own children may collapse first.
     """
+    keep_small()
     m = len(risk)
     worth, bound, kept_risk = np.empty(m), np.empty(m), np.empty(m)
     added, visited = np.zeros(m, np.int64), np.zeros(m, np.int64)  # leaves added below; children seen
@@ -71,6 +73,7 @@ def add_losses(
 
     A node is split from row opens_at[node] of the table on. `loss` is empty in regression.
     """
+    keep_small()
     for i in range(len(ends)):
         node, until = ends[i], len(changes) - 1
         while node >= 0:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...messages import DiglotError
-from ...numeric.arrays import Indices, Matrix, Vector
+from ...numeric.arrays import Indices, Mask, Matrix, Vector
 from ...output.figure import Figure
 from ...output.report import Report
 from ...output.values import Labels, Named, PerRow, Table
@@ -42,7 +42,7 @@ class TreeFit(Fit):
 
     def validate(self) -> None:
         classes = len(self.schema.classes or ()) or 1
-        self.nodes.validate(len(self.schema.columns), classes)
+        parents = self.nodes.validate(len(self.schema.columns), classes)
         m, splits = len(self.nodes), self.nodes.splits
         require_sound(self.nodes.roots.tolist() == [0], "roots")
         require_sound(within(self.label, m, 0, classes) and holds(self.rows, (m,), "i"), "counts")
@@ -50,11 +50,10 @@ class TreeFit(Fit):
             all(holds(part, (m,), "f") for part in (self.weight, self.risk, self.complexity)), "risks"
         )
         require_sound(holds(self.gain, (len(splits),), "f"), "gains")
-        levels = np.array([len(self.schema.levels_of(j) or ()) for j in range(len(self.schema.columns))])
-        require_sound((lengths_of(splits.route_start) <= levels[splits.column]).all(), "routes")
-        require_sound(
-            (self.complexity[1:] <= self.complexity[self.nodes.parents()[1:]]).all(), "complexities"
-        )
+        if len(splits.routes):
+            levels = np.array([len(self.schema.levels_of(j) or ()) for j in range(len(self.schema.columns))])
+            require_sound((lengths_of(splits.route_start) <= levels[splits.column]).all(), "routes")
+        require_sound((self.complexity[1:] <= self.complexity.take(parents[1:])).all(), "complexities")
         shape = (len(self.cps) if np.size(self.xerror) else 0,)
         require_sound(holds(self.xerror, shape, "f") and holds(self.xstd, shape, "f"), "errors")
 
@@ -90,7 +89,8 @@ class TreeFit(Fit):
     @cached_property
     def cps(self) -> Vector:
         """The cp at which each nested subtree becomes the best, from the root alone to the whole tree."""
-        return np.append(np.unique(self.complexity[~self.nodes.is_leaf])[::-1], self.cp)
+        falling = np.sort(self.complexity[~self.nodes.is_leaf])[::-1]
+        return np.concatenate((falling[:1], falling[1:][falling[1:] != falling[:-1]], [self.cp]))
 
     @cached_property
     def cp_table(self) -> Table:
@@ -151,10 +151,9 @@ class TreeFit(Fit):
         require_range("cp", cp)
         if cp <= self.cp:
             return self
-        limit = cp + 1e-12 * abs(cp)  # so that a cp typed as 0.44 meets one computed as 44 / 100
-        keeps_split = (self.complexity > limit) & ~self.nodes.is_leaf
-        nodes, kept, chosen = self.nodes.cut_back(0, keeps_split)
-        count = np.count_nonzero(self.cps > limit) + 1
+        keeps_split = _outlasts(self.complexity, cp) & ~self.nodes.is_leaf
+        nodes, kept, chosen = self.nodes.cut_back(keeps_split, self.nodes.child_counts())
+        count = np.count_nonzero(_outlasts(self.cps, cp)) + 1
         return replace(
             self,
             nodes=nodes,
@@ -168,6 +167,17 @@ class TreeFit(Fit):
             xerror=self.xerror[:count],
             xstd=self.xstd[:count],
         )
+
+    def ends_when_pruned(self, X: Matrix, cps: list[float]) -> Indices:
+        """For each cp, the node where each row would end after `prune`, counted in this tree."""
+        parents, nodes = self.nodes.parents(), np.arange(len(self.nodes))
+        prices = np.array(cps)[:, None]
+        is_kept = _outlasts(self.complexity[parents], prices) | (prices <= self.cp) | (parents < 0)
+        ends = np.where(is_kept, nodes, parents)
+        # Each pass doubles how far a removed node has been followed up towards one that is kept.
+        while not np.array_equal(ends, further := np.take_along_axis(ends, ends, axis=1)):
+            ends = further
+        return ends[:, self.nodes.leaves(X)]
 
     def best_row(self, rule: str) -> int:
         if len(self.cps) == 1:
@@ -218,3 +228,7 @@ class TreeFit(Fit):
         if data is None:
             raise DiglotError("This fit does not hold its training rows, so pass the data.")
         return super().figure(data, features)
+
+
+def _outlasts(complexity: Vector, cp: Any) -> Mask:
+    return complexity > cp + 1e-12 * abs(cp)  # so that a cp typed as 0.44 meets one computed as 44 / 100

@@ -3,18 +3,18 @@
 Their `target` and `weight` are by slot, and `weight` is empty when all are 1. Under SQUARES and TWO_CLASSES
 a target is weight * (y - the node's mean) and a node has one total; otherwise it is the row's class,
 and a node's totals are the weights of its classes. A gain counts the rows where the column is observed.
-It must beat the best so far by the node's `tie`, so that rounding never decides: the first split wins.
+It must exceed a `bar`, which is `tie` above the best so far, so that the first of equal splits wins.
 """
 
 import numpy as np
 
 from ...numeric.arrays import Vector
-from ...numeric.compiled import kernel
+from .kernels import helper_kernel, inner_kernel
 
 SQUARES, TWO_CLASSES, GINI, ENTROPY = range(4)  # TWO_CLASSES is Gini, as the squares of a 0/1 response
 
 
-@kernel(forceinline=True)
+@inner_kernel
 def split_gain(left: Vector, below: float, total: Vector, whole: float, entropy: bool, bar: float) -> float:
     """The fall in weight * impurity when `left`, of weight `below`, is split from `total`.
 
@@ -37,7 +37,7 @@ def split_gain(left: Vector, below: float, total: Vector, whole: float, entropy:
     return gain
 
 
-@kernel
+@helper_kernel
 def _surprise(seen: float, expected: float, bounding: bool) -> float:
     """seen * log(seen / expected); or a close upper bound, from log x <= (x - 1)(x + 5) / (4x + 2)."""
     if seen <= 0 or expected <= 0:
@@ -47,7 +47,7 @@ def _surprise(seen: float, expected: float, bounding: bool) -> float:
     return seen * np.log(seen / expected)
 
 
-@kernel(forceinline=True)
+@inner_kernel
 def hopeless_weight(left: Vector, total: Vector, above: float, shortfall: float) -> float:
     """How much more weight can join `left` before the information gained can have risen by `shortfall`.
 
@@ -60,7 +60,7 @@ def hopeless_weight(left: Vector, total: Vector, above: float, shortfall: float)
     return min(shortfall * np.sqrt(rarest / (2 * above)), rarest / 2)
 
 
-@kernel
+@helper_kernel
 def is_higher(left: Vector, share: float, total: Vector) -> bool:
     """Whether `left` has the higher mean response or mean class, and so belongs on the right."""
     lean = size = 0.0

@@ -1,170 +1,176 @@
-"""Growing trees a level at a time. Several samples of the rows can be grown side by side."""
+"""Growing trees: threads share the columns of each large node, and then take whole subtrees."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ...messages import Progress
-from ...numeric.arrays import Array, Indices, Mask, Vector
-from ...numeric.threads import checkpoint, parallel
+from ...messages import DiglotError, Progress
+from ...numeric.arrays import Array, Indices, Matrix, Vector
+from ...numeric.threads import checkpoint, parallel, spans, workers
+from . import steps
 from .columns import column_groups, select_rows
 from .complexity import collapse_points
-from .nodes import Nodes, Splits, starts_of
+from .ledger import Ledger
+from .nodes import Nodes, Splits, runs, starts_of
 from .problem import Problem
-from .splitter import Found, Frontier, Splitter
+from .state import Slots
+
+ALL_ROWS = -1  # in place of a fold to leave out
+_MOST_BYTES = 4e9
+# Work is counted in entries.
+_WORTH_A_THREAD = 1 << 15
+_WORTH_SHARING = 1 << 18  # of one node
+_SUBTREES = 32  # about this many keep the threads busy to the end
 
 
 @dataclass(frozen=True)
 class Grown:
-    """Trees not yet pruned, with an entry for each node in every array but `gain`, which is by split."""
+    """Trees not yet pruned. Tree i is rooted at node i."""
 
     nodes: Nodes
-    gain: Vector
-    tree: Indices
-    parent: Indices
-    rows: Indices
-    weight: Vector
-    label: Indices
-    risk: Vector
-    worth: Vector  # the price per leaf at which the node collapses
-    price: Vector  # by tree: what `cp` comes to
+    records: Array  # by node, as `state.NODE`
+    worth: Vector  # by node: the price per leaf at which it collapses
+    gain: Vector  # by split
+    root_risk: float  # of all the rows
 
 
-def grow(problem: Problem, samples: Sequence[Mask | None], progress: Progress, keep_entries: bool) -> Grown:
-    """A tree for each sample of the rows. None is all of them, the only one that can be grown in place."""
-    growth = problem.growth
-    splitter, bounds = _stacked(problem, samples, keep_entries)
-    is_final = np.array([sample is None for sample in samples])
-    level, frontier = _describe(splitter, bounds[:-1], bounds[1:])
-    level.update(tree=np.arange(len(samples)), parent=np.full(len(samples), -1))
-    share = level["weight"] / problem.all_weights.sum()
-    price = growth.cp * problem.root_risk * share
-    levels, found, first_node, hope = [level], [], 0, level["risk"]
+def grow(
+    problem: Problem, folds: Indices | None, left_out: list[int], root_risk: float | None, progress: Progress
+) -> Grown:
+    """A tree without each of the folds `left_out`. With no folds, it uses up the sorted columns.
 
-    def can_split() -> Mask:
-        enough = level["rows"] >= max(growth.min_split, 2 * growth.min_bucket)
-        return (
-            enough
-            & (frontier.impurity > 0)
-            & (hope > price[level["tree"]])
-            & (len(levels) <= growth.max_depth)
-        )
+    `root_risk` is None if the first tree has ALL_ROWS, and so supplies it.
+    """
+    slots, bounds = _stacked(problem, folds, left_out)
+    count, spent = len(left_out), [0]
 
-    is_open = can_split()
-    while is_open.any():
-        inner = np.flatnonzero(is_open)
-        own = splitter.best_splits(frontier.take(inner))
-        inner = inner[own.nodes]
-        if len(inner) == 0:
-            break
-        parents, tree = frontier.take(inner), level["tree"][inner]
-        fanout = own.splits.branch_counts() if growth.id3 else np.full(len(inner), 2)
-        widest = int(fanout.max())
-        splitter.reserve(len(inner) * widest * (100 + 8 * problem.classes))
-        own = replace(own, nodes=np.arange(len(inner)))
-        parts, majority = _send_rows(splitter, parents, own, widest, is_final[tree])
-        found += [replace(part, nodes=first_node + inner[part.nodes]) for part in parts]
+    def spend(splits: int, size: int) -> None:
+        progress.advance(splits)
+        spent[0] += size
+        if spent[0] > _MOST_BYTES:
+            raise DiglotError(
+                f"This tree would take over {_MOST_BYTES / 1e9:g} GB. Raise `cp` or `min_split`, lower "
+                "`max_depth`, or merge rare levels and classes."
+            )
 
-        first_child, parent = starts_of(fanout), np.repeat(inner, fanout)
-        level["child"][inner] = first_node + len(is_open) + first_child[:-1]
-        children, frontier = _describe(splitter, *splitter.regroup(parents, first_child, majority))
-        if growth.id3:  # a branch that no row takes answers as its parent does
-            empty = np.flatnonzero(children["rows"] == 0)
-            for name in ("value", "label"):
-                children[name][empty] = level[name][parent[empty]]
-        else:  # as in rpart, a new row that no split places joins the child of more rows, not more weight
-            lead = children["rows"][1::2] - children["rows"][::2]
-            by_rows = is_final[tree] | (growth.max_surrogate == 0)
-            majority = np.where(by_rows, np.where(lead == 0, -1, lead > 0), majority)
-            majority[(majority < 0) & ~is_final[tree]] = 1
-        level["missing"][inner] = majority
-        children.update(tree=level["tree"][parent], parent=first_node + parent)
-        level, first_node = children, first_node + len(is_open)
-        levels.append(level)
-        # No subtree saves more than its risk, and each split above it has had to be paid for.
-        hope = np.minimum(level["risk"], hope[parent] - price[level["tree"]])
-        is_open = can_split()
-        if is_open.any():
-            splitter.partition(parents, first_child, frontier, is_open)
-        progress.advance(len(inner))
-        checkpoint()
-    return _assembled(levels, found, price)
-
-
-def _stacked(problem: Problem, samples: Sequence[Mask | None], copy: bool) -> tuple[Splitter, Indices]:
-    """A splitter with each sample in a range of slots of its own, and the bounds of those ranges."""
-    entries = problem.entries
-    p, n = entries.shape
-    origins = [np.arange(n) if sample is None else np.flatnonzero(sample) for sample in samples]
-    bounds = np.cumsum([0, *map(len, origins)])
-    stack = entries
-    if copy:
-        stack, slots = np.empty((p, bounds[-1]), np.int64), np.full((len(samples), n), -1, np.int32)
-        for own, origin, start in zip(slots, origins, bounds, strict=False):
-            own[origin] = np.arange(start, start + len(origin))
-        parallel(lambda group: select_rows(entries[group], slots, stack[group]), column_groups(p, bounds[-1]))
-    return Splitter(problem, stack, np.concatenate(origins).astype(np.uint32)), bounds
-
-
-def _describe(splitter: Splitter, start: Indices, stop: Indices) -> tuple[dict[str, Array], Frontier]:
-    """New nodes, as leaves for the record and as the search reads them."""
-    problem = splitter.problem
-    frontier, value = splitter.summarise(start, stop)
-    level: dict[str, Array] = {
-        "rows": stop - start,
-        "weight": frontier.weight,
-        "value": value,
-        "label": np.zeros(len(start), np.intp),
-        "risk": frontier.impurity,
-        "child": np.zeros(len(start), np.int32),
-        "missing": np.full(len(start), -1, np.int16),
-    }
-    if problem.classes:
-        level["weight"] = value @ (1 / problem.split_factor)
-        level["value"], level["label"], level["risk"] = problem.outcomes(value)
-    return level, frontier
-
-
-def _send_rows(
-    splitter: Splitter, nodes: Frontier, own: Found, branches: int, is_final: Mask
-) -> tuple[list[Found], Indices]:
-    """Give rows their branches. Returns the splits, and the branch of a row that none of them can place."""
-    problem = splitter.problem
-    splitter.branch.fill(-1)
-    splitter.ask(nodes, own, own.nodes)
-    if problem.growth.max_surrogate == 0 and not problem.growth.id3:
-        return [own], np.full(len(own.nodes), -1)  # rpart then takes training rows with a gap no further
-    sides = splitter.poll(nodes, branches)
-    majority = sides.argmax(axis=1)
-    if problem.growth.id3:
-        return [own], majority
-    majority[np.abs(sides[:, 0] - sides[:, 1]) <= 1e-12 * sides[:, 0]] = -1
-    # A cross-validation tree is never shown, so it needs surrogates only where they could be used.
-    wanted = is_final | (problem.incomplete | (problem.level_counts > 0))[own.splits.column]
-    if not wanted.any():
-        return [own], majority
-    others = splitter.best_surrogates(nodes, own, sides, wanted)
-    has_gaps = splitter.has_gaps(nodes, own.splits.column)
-    if has_gaps.any():
-        splitter.ask(nodes, others, np.flatnonzero(has_gaps[others.nodes])[::-1].copy())
-        splitter.ask(nodes, own, np.flatnonzero(has_gaps))
-    return [own, others], majority
-
-
-def _assembled(levels: list[dict[str, Array]], found: list[Found], price: Vector) -> Grown:
-    table = {name: np.concatenate([level[name] for level in levels]) for name in levels[0]}
-    owner = np.concatenate([np.empty(0, np.intp), *(part.nodes for part in found)])
-    order = np.argsort(owner, kind="stable")
-    nodes = Nodes(
-        np.arange(len(price), dtype=np.int32),
-        table.pop("child"),
-        table.pop("missing"),
-        table.pop("value"),
-        starts_of(np.bincount(owner, minlength=len(table["rows"]))),
-        Splits.join([Splits.none(), *(part.splits for part in found)]).take(order),
+    ledger = Ledger(problem, slots, count, spend)
+    roots, scratch = ledger.book.nodes[:count], ledger.scratch(len(problem.y))
+    roots["start"], roots["stop"], roots["tree"] = bounds[:-1], bounds[1:], np.arange(count)
+    roots["parent"], roots["price"], roots["hope"], roots["is_final"][0] = (
+        -1,
+        -np.inf,
+        np.inf,
+        root_risk is None,
     )
-    gain = np.concatenate([np.empty(0), *(part.gain for part in found)])[order]
-    fanout = np.bincount(table["parent"] + 1, minlength=len(nodes) + 1)[1:]
-    worth = collapse_points(table["parent"], nodes.child, fanout, table["risk"], price[table["tree"]])
-    return Grown(nodes, gain, **table, worth=worth, price=price)
+    ledger.step(steps.PLANT, 0, scratch, slice(0, count))
+    root_risk = float(roots["risk"][0]) if root_risk is None else root_risk
+    roots["price"] = problem.growth.cp * root_risk * (roots["weight"] / problem.total_weight)
+    if slots.entries.size < 2 * _WORTH_A_THREAD:
+        ledger.grow_subtrees(list(range(count)), scratch)
+    else:
+        with workers():
+            _grow_on_threads(problem, ledger, count)
+    return _assembled(problem, ledger, count, root_risk)
+
+
+def _stacked(problem: Problem, folds: Indices | None, left_out: list[int]) -> tuple[Slots, Indices]:
+    """Each tree's rows in a range of slots of their own, and the bounds of those ranges."""
+    entries = stack = problem.entries
+    p, n = entries.shape
+    if folds is None:
+        origin, bounds = np.arange(n, dtype=np.uint32), np.array([0, n])
+    else:
+        inside = folds != np.array(left_out)[:, None]
+        origin, bounds = inside.nonzero()[1].astype(np.uint32), starts_of(inside.sum(axis=1))
+        stack, places = np.empty((p, len(origin)), np.int64), np.full(inside.shape, -1, np.int32)
+        places[inside] = np.arange(len(origin))
+        parallel(
+            lambda group: select_rows(entries[group], places, stack[group]), column_groups(p, len(origin))
+        )
+    size = len(origin)
+    target, weight, vote = np.empty(size), np.empty(size if len(problem.split_weights) else 0), np.empty(size)
+    return Slots(
+        stack, origin, target, weight, vote, np.empty(size, np.int16), np.empty(size, np.uint32)
+    ), bounds
+
+
+def _grow_on_threads(problem: Problem, ledger: Ledger, roots: int) -> None:
+    largest = max(ledger.slots.entries.size // _SUBTREES, _WORTH_SHARING)
+    waiting, subtrees = list(range(roots)), []
+    while waiting:
+        node = waiting.pop()
+        record = ledger.book.nodes[node]
+        rows = int(record["stop"] - record["start"])
+        if not record["is_open"]:
+            continue
+        # A kernel cannot pause within a node, so one with very many subsets to try is shared too.
+        work = rows * ledger.columns + ledger.task.subset_steps // 64
+        if work > largest:
+            waiting += _split_on_threads(ledger, node, rows, work)
+        else:
+            subtrees.append((rows, node))
+    subtrees.sort(reverse=True)
+    batches: list[list[int]] = []
+    work = _WORTH_A_THREAD
+    for rows, node in subtrees:
+        if work >= _WORTH_A_THREAD:
+            batches, work = [*batches, []], 0
+        batches[-1].append(node)
+        work += rows * ledger.columns
+
+    def grow_batch(nodes: list[int]) -> tuple[list[int], Ledger]:
+        offshoot = ledger.offshoot(problem, nodes)
+        offshoot.grow_subtrees(list(range(len(nodes))), offshoot.scratch(subtrees[0][0]))
+        return nodes, offshoot
+
+    ledger.graft(parallel(grow_batch, batches))
+
+
+def _split_on_threads(ledger: Ledger, node: int, rows: int, work: int) -> range:
+    """Split one node, if it has a split, and return its children."""
+    columns = ledger.columns
+    groups = spans(columns, max(columns * min(work // 4, 1 << 20) // work, 1))
+
+    def take(step: int, span: slice = slice(0, columns)) -> None:
+        ledger.step(step, node, ledger.scratch(rows), span)
+
+    record = ledger.book.nodes[node]
+    parallel(partial(take, steps.SEARCH), groups)
+    take(steps.CHOOSE)
+    if record["wants_surrogates"]:
+        parallel(partial(take, steps.IMITATE), groups)
+    take(steps.DIVIDE)
+    children = range(record["child"], record["child"] + record["fanout"])
+    if ledger.book.nodes["is_open"][children.start : children.stop].any():
+        parallel(partial(take, steps.PARTITION), groups)
+    ledger.settle()
+    checkpoint()
+    return children
+
+
+def _assembled(problem: Problem, ledger: Ledger, roots: int, root_risk: float) -> Grown:
+    book = ledger.book
+    count, splits, routes = book.used.tolist()
+    records, found = book.nodes[:count], book.splits[:splits]
+    column, counts = found["column"], records["splits"]
+    lengths, order = problem.level_counts[column], runs(records["first_split"], counts)
+    threshold = _midpoints(problem.X, found)
+    if routes:
+        threshold[lengths > 0] = 0
+    nodes = Nodes(
+        np.arange(roots, dtype=np.int32),
+        records["child"],
+        records["missing"],
+        problem.values(book.sums[:count]),
+        starts_of(counts),
+        Splits(column, threshold, found["flipped"], starts_of(lengths), book.routes[:routes]).take(order),
+    )
+    parts = (records[name].copy() for name in ("parent", "child", "fanout", "risk", "price"))
+    return Grown(nodes, records, collapse_points(*parts), found["gain"][order], root_risk)
+
+
+def _midpoints(X: Matrix, found: Array) -> Vector:
+    below, above = X[found["below"], found["column"]], X[found["above"], found["column"]]
+    middle = below / 2 + above / 2
+    return np.where(middle > below, middle, above)  # neighbouring doubles have no midpoint

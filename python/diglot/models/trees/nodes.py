@@ -12,6 +12,7 @@ from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.threads import parallel, spans
 
 MOST_BRANCHES = int(np.iinfo(np.int16).max)
+_MOST_COLUMNS = 1 << 30
 _WALKS_PER_PIECE = 1 << 16  # rows times trees: about a millisecond, enough to be worth a thread
 _FEWEST_ROWS_PER_PIECE = 2048  # a deep tree is read into cache once for this many rows
 
@@ -55,17 +56,13 @@ class Splits:
     def routes_of(self, split: int) -> Indices:
         return self.routes[self.route_start[split] : self.route_start[split + 1]]
 
-    @staticmethod
-    def none() -> "Splits":
-        whole, flags = np.empty(0, np.int32), np.empty(0, np.bool_)
-        return Splits(whole, np.empty(0), flags, np.zeros(1, np.int32), np.empty(0, np.int16))
-
     def take(self, chosen: Indices) -> "Splits":
-        lengths = lengths_of(self.route_start)[chosen]
-        routes = self.routes[runs(self.route_start[chosen], lengths)]
-        return Splits(
-            self.column[chosen], self.threshold[chosen], self.flipped[chosen], starts_of(lengths), routes
-        )
+        if len(self.routes):
+            lengths = lengths_of(self.route_start)[chosen]
+            route_start, routes = starts_of(lengths), self.routes[runs(self.route_start[chosen], lengths)]
+        else:
+            route_start, routes = np.zeros(len(chosen) + 1, np.int32), self.routes.copy()
+        return Splits(self.column[chosen], self.threshold[chosen], self.flipped[chosen], route_start, routes)
 
     @staticmethod
     def join(parts: "Sequence[Splits]") -> "Splits":
@@ -84,13 +81,6 @@ class Splits:
             highest = np.maximum.reduceat(self.routes, self.route_start[routed]).astype(np.intp)
             counts[routed] = np.maximum(highest + 1, 2)
         return counts
-
-    def validate(self, columns: int) -> None:
-        require_sound(within(self.column, np.size(self.column), 0, columns), "columns")
-        require_sound(holds(self.threshold, (len(self),), "f"), "thresholds")
-        require_sound(holds(self.flipped, (len(self),), "b"), "directions")
-        require_sound(within(self.routes, np.size(self.routes), -1, MOST_BRANCHES), "routes")
-        require_sound(_are_starts(self.route_start, len(self), len(self.routes)), "routes")
 
 
 @dataclass(frozen=True)
@@ -140,41 +130,42 @@ class Nodes:
         parents[runs(self.child, counts)] = np.repeat(np.arange(len(self)), counts)
         return parents
 
-    def cut_back(self, root: int, keeps_split: Mask) -> "tuple[Nodes, Indices, Indices]":
-        """One tree with only the marked nodes split, and where its nodes and its splits came from.
+    def cut_back(self, keeps_split: Mask, child_counts: Indices) -> "tuple[Nodes, Indices, Indices]":
+        """The tree at node 0 with only the marked nodes split, and where its nodes and its splits came from.
 
-        The marks must include the parent of every marked node but `root`.
+        The marks must include the parent of every marked node but the root.
         """
-        inner = np.flatnonzero(keeps_split)
-        kept = np.sort(np.append(runs(self.child[inner], self.child_counts()[inner]), root))
-        lengths = lengths_of(self.split_start)[kept] * keeps_split[kept]
+        kept = np.concatenate(([0], runs(self.child[keeps_split], child_counts[keeps_split])))
+        kept.sort()
+        inner = keeps_split[kept]
+        lengths = lengths_of(self.split_start)[kept] * inner
         chosen = runs(self.split_start[kept], lengths)
-        child = np.where(lengths > 0, np.searchsorted(kept, self.child[kept]), 0).astype(np.int32)
-        missing = np.where(lengths > 0, self.missing[kept], -1).astype(np.int16)
+        child = (kept.searchsorted(self.child[kept]) * inner).astype(np.int32)
+        missing = np.where(inner, self.missing[kept], -1).astype(np.int16)
         arrays = (child, missing, self.value[kept], starts_of(lengths), self.splits.take(chosen))
         return Nodes(np.zeros(1, np.int32), *arrays), kept, chosen
 
-    def validate(self, columns: int, outputs: int) -> None:
-        """Refuse anything but well-formed trees that read `columns` columns and give `outputs` values."""
-        m = np.size(self.child)
-        self.splits.validate(columns)
+    def validate(self, columns: int, outputs: int) -> Indices:
+        """Refuse anything but well-formed trees that read `columns` columns and give `outputs` values.
+
+        Returns each node's parent.
+        """
+        from .walk import walker
+
+        splits = self.splits
+        m, s, trees, routes = map(np.size, (self.child, splits.column, self.roots, splits.routes))
+        require_sound(holds(splits.column, (s,), "i"), "columns")
+        require_sound(holds(splits.threshold, (s,), "f"), "thresholds")
+        require_sound(holds(splits.flipped, (s,), "b"), "directions")
+        require_sound(
+            holds(splits.routes, (routes,), "i") and holds(splits.route_start, (s + 1,), "i"), "routes"
+        )
         require_sound(holds(self.value, (m, outputs), "f"), "values")
-        require_sound(_are_starts(self.split_start, m, len(self.splits)), "splits")
-        require_sound(within(self.roots, np.size(self.roots), 0, m) and len(self.roots) > 0, "roots")
+        require_sound(holds(self.split_start, (m + 1,), "i"), "splits")
+        require_sound(holds(self.roots, (trees,), "i") and trees > 0, "roots")
         require_sound(holds(self.child, (m,), "i") and holds(self.missing, (m,), "i"), "children")
-        counts = self.child_counts()
-        inner = np.flatnonzero(counts)
-        first, fanout, missing = self.child[inner], counts[inner], self.missing[inner]
-        require_sound(((missing >= -1) & (missing < fanout)).all(), "branches")
-        require_sound(
-            (self.splits.branch_counts() <= np.repeat(counts, lengths_of(self.split_start))).all(), "branches"
-        )
-        # Children that follow their parent rule out cycles, and one parent each rules out shared subtrees.
-        require_sound(((first > inner) & (first <= m - fanout)).all(), "children")
-        require_sound(fanout.sum() + len(self.roots) == m, "children")
-        require_sound(
-            np.bincount(np.concatenate([self.roots, runs(first, fanout)]), minlength=m).all(), "children"
-        )
+        vars(self)["_walker"], parents = walker(self, columns)  # checking it lays out the walk too
+        return parents
 
     def leaves(self, X: Matrix, tree: int = 0) -> Indices:
         """The node at which each row ends in one tree. X has any layout, and is read on threads."""
@@ -207,7 +198,7 @@ class Nodes:
     def _walker(self) -> Any:
         from .walk import walker
 
-        return walker(self)
+        return walker(self, _MOST_COLUMNS)[0]
 
 
 def require_sound(sound: Any, part: str) -> None:
@@ -221,8 +212,3 @@ def holds(values: Any, shape: tuple[int, ...], kind: str) -> bool:
 
 def within(values: Any, length: int, lowest: int, limit: int) -> bool:
     return holds(values, (length,), "i") and not np.count_nonzero((values < lowest) | (values >= limit))
-
-
-def _are_starts(starts: Any, count: int, total: int) -> bool:
-    ends_agree = holds(starts, (count + 1,), "i") and starts[0] == 0 and starts[-1] == total
-    return ends_agree and not np.count_nonzero(starts[1:] < starts[:-1])

@@ -9,8 +9,11 @@ import numpy as np
 from ...messages import DiglotError
 from ...numeric.arrays import Indices, Matrix, Vector
 from ..data import Data, Schema
+from . import gains
 from .columns import MISSING, sorted_columns
-from .nodes import MOST_BRANCHES
+from .nodes import MOST_BRANCHES, starts_of
+from .state import Task
+from .subsets import MOST_LEVELS_TRIED_IN_FULL
 
 _LARGEST_RESPONSE = 1e100  # squares of sums must stay finite
 _MOST_LEVEL_CLASS_PAIRS = 1 << 24
@@ -54,9 +57,10 @@ class Problem:
             altered = self.risk_factor * (1 if loss is None else loss.sum(axis=1))
             self.split_factor = altered * totals.sum() / (altered @ totals)
             self.split_weights = self.all_weights * self.split_factor[data.y]
+        self.total_weight = float(self.weights.sum()) if len(self.weights) else len(self.y)
+        self.most_levels = int(self.level_counts.max())
         self._check_sizes()
         self.entries = sorted_columns(self.X, self.level_counts > 0)
-        self.incomplete = self.entries[:, -1] >> 32 == MISSING
 
     @cached_property
     def all_weights(self) -> Vector:
@@ -75,34 +79,47 @@ class Problem:
         return counts
 
     @cached_property
-    def root_risk(self) -> float:
-        if self.classes:
-            sums = np.bincount(self.y.astype(np.intp), self.all_weights, self.classes) * self.split_factor
-            return float(self.outcomes(sums[None])[2][0])
-        gaps = self.y - self.y[0]
-        gaps -= (self.all_weights * gaps).sum() / self.all_weights.sum()
-        return float((self.all_weights * gaps * gaps).sum())
+    def task(self) -> Task:
+        growth, levels = self.growth, self.level_counts
+        gini = gains.TWO_CLASSES if self.classes == 2 else gains.GINI
+        subsets = 0
+        if self.classes > 2 and not growth.id3 and self.schema.levels:
+            subsets = int((1 << np.minimum(levels[levels > 0], MOST_LEVELS_TRIED_IN_FULL)).sum())
+        return Task(
+            y=self.y,
+            weights=self.weights,
+            split_weights=self.split_weights,
+            first_level=starts_of(levels),
+            may_lack=(self.entries[:, -1] >> 32 == MISSING) | (levels > 0),
+            by_class=np.array([1 / self.split_factor, self.risk_factor / self.split_factor]),
+            loss=np.empty((0, 0)) if self.loss is None else np.array(self.loss, np.float64, order="C"),
+            criterion=gains.ENTROPY if growth.entropy else gini if self.classes else gains.SQUARES,
+            id3=growth.id3,
+            min_split=max(growth.min_split, 2 * growth.min_bucket),
+            min_bucket=growth.min_bucket,
+            max_depth=growth.max_depth,
+            max_surrogate=0 if growth.id3 else min(growth.max_surrogate, len(levels) - 1 or 1),
+            subset_steps=subsets * self.classes // 2,
+        )
 
-    def outcomes(self, sums: Matrix) -> tuple[Matrix, Indices, Vector]:
-        """Class probabilities, the class of least loss and that loss, from nodes' sums of split weights."""
-        counts = sums * (self.risk_factor / self.split_factor)
-        whole = counts.sum(axis=1, keepdims=True)
-        expected = whole - counts if self.loss is None else counts @ self.loss
-        risk = expected.min(axis=1)
-        label = (expected <= risk[:, None] + 1e-12 * expected.max(axis=1, keepdims=True)).argmax(axis=1)
-        return counts / np.where(whole > 0, whole, 1), label, risk
+    def values(self, sums: Matrix) -> Matrix:
+        """Nodes' means or class probabilities."""
+        if not self.classes:
+            return sums
+        counts = sums * self.task.by_class[1]
+        return counts / counts.sum(axis=1, keepdims=True)
 
     def _check_sizes(self) -> None:
         if np.abs(self.y).max() > _LARGEST_RESPONSE:
             raise DiglotError(
                 f"The response `{self.schema.response}` has values beyond {_LARGEST_RESPONSE:g}. Rescale it."
             )
-        widest = int(self.level_counts.argmax())
-        count, name = int(self.level_counts[widest]), self.schema.columns[widest]
+        count = self.most_levels
         most = min(
             MOST_BRANCHES if self.growth.id3 else count, _MOST_LEVEL_CLASS_PAIRS // max(self.classes, 1)
         )
         if count > most:
+            name = self.schema.columns[self.level_counts.argmax()]
             raise DiglotError(
                 f"`{name}` has {count:,} levels, but this tree can split at most {most:,}. "
                 "Merge its rare levels, or leave it out."

@@ -1,4 +1,4 @@
-"""The compiled predictor behind `Nodes`.
+"""The compiled predictor behind `Nodes`, and the check of the indices that it will follow.
 
 A block of rows descends a tree together, one level at a time. No step waits for another or branches
 on a comparison, so the processor overlaps many of them and mispredicts nothing.
@@ -13,7 +13,8 @@ import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.compiled import kernel, prefetch
-from .nodes import Nodes, lengths_of
+from .kernels import keep_small
+from .nodes import MOST_BRANCHES, Nodes, require_sound
 
 # All that the usual step needs of a node, in a quarter of a cache line. A leaf leads to itself, and a
 # NaN `cut` asks for the general step. `question` holds the column, above two flags: whether a row
@@ -21,38 +22,48 @@ from .nodes import Nodes, lengths_of
 _STEP = np.dtype([("cut", np.float64), ("child", np.uint32), ("question", np.uint32)], align=True)
 _FLIPPED, _GOES_ON, _FLAG_BITS = np.uint64(1), np.uint64(2), np.uint64(2)
 _SMALL_TREE = 1 << 11  # nodes
+_FAULTS = (None, "splits", "routes", "columns", "branches", "children", "roots")
+
+Walk = Callable[[Matrix, Indices, Indices, Matrix], None]
 
 
-def walker(nodes: Nodes) -> Callable[[Matrix, Indices, Indices, Matrix], None]:
-    """`_walk` with the trees filled in."""
-    splits, leaf = nodes.splits, nodes.is_leaf
-    inner = np.flatnonzero(~leaf)
-    own, child = nodes.split_start[inner], nodes.child[inner]
-    by_level = lengths_of(splits.route_start)[own] > 0
-    goes_on = by_level | ~(leaf[child] & leaf[child + 1])
-    steps = np.zeros(len(nodes), _STEP)
-    steps["cut"], steps["child"] = np.inf, np.arange(len(nodes))
-    # x > cut stands for x >= threshold, so that not even infinity gets past a leaf.
-    steps["cut"][inner] = np.where(by_level, np.nan, np.nextafter(splits.threshold[own], -np.inf))
-    steps["child"][inner] = child
-    steps["question"][inner] = 4 * splits.column[own].astype(np.int64) + 2 * goes_on + splits.flipped[own]
-    missing = np.where(leaf, -1, nodes.missing)
-    arrays = (steps, nodes.value, missing, nodes.split_start, splits.column, splits.threshold, splits.flipped)
-    given = zip((*arrays, splits.route_start, splits.routes), _TREE_TYPES, strict=True)
-    return partial(_walk, *(np.ascontiguousarray(array, dtype) for array, (dtype, _) in given))
+def walker(nodes: Nodes, columns: int) -> tuple[Walk, Indices]:
+    """`_walk` with the trees filled in, and each node's parent. The arrays' shapes must already agree."""
+    splits = nodes.splits
+    given = (nodes.value, nodes.missing, nodes.split_start, splits.column, splits.threshold, splits.flipped)
+    arrays: list[Any] = list(map(_typed, (*given, splits.route_start, splits.routes), _TREE_DTYPES))
+    steps, parent = np.empty(len(nodes), _STEP), np.full(len(nodes), -2, np.int32)
+    layout: list[Any] = [_typed(nodes.roots, np.int32), _typed(nodes.child, np.int32), columns, steps, parent]
+    fault = _FAULTS[_lay_out(*arrays[1:], *layout)]
+    require_sound(fault is None, str(fault))
+    return partial(_walk, steps, *arrays), parent
+
+
+def _typed(values: Array, dtype: Any) -> Array:
+    typed = np.ascontiguousarray(values, dtype)
+    require_sound(typed is values or typed.dtype.kind == "f" or (typed == values).all(), "indices")
+    return typed
 
 
 def _array(dtype: Any, dimensions: int, layout: str = "C", readonly: bool = True) -> Any:
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, layout, readonly=readonly)
 
 
-_TREE_TYPES: tuple[tuple[Any, int], ...] = (
-    (_STEP, 1), (np.float64, 2), (np.int16, 1), (np.int32, 1), (np.int32, 1), (np.float64, 1), (np.bool_, 1),
-    (np.int32, 1), (np.int16, 1),
-)  # fmt: skip
-# One signature serves X in every layout, read-only or not.
-_SIGNATURE = numba.void(
-    *(_array(*kind) for kind in _TREE_TYPES),
+_TREE_DTYPES = (np.float64, np.int16, np.int32, np.int32, np.float64, np.bool_, np.int32, np.int16)
+_STRUCTURE = [_array(dtype, 1) for dtype in _TREE_DTYPES[1:]]
+# One signature serves arrays that are read-only or not, and X in every layout.
+_LAY_OUT = numba.intp(
+    *_STRUCTURE,
+    _array(np.int32, 1),
+    _array(np.int32, 1),
+    numba.intp,
+    _array(_STEP, 1, readonly=False),
+    _array(np.int32, 1, readonly=False),
+)
+_WALK = numba.void(
+    _array(_STEP, 1),
+    _array(np.float64, 2),
+    *_STRUCTURE,
     _array(np.float64, 2, "A"),
     _array(np.uint32, 1),
     _array(np.uint32, 1, readonly=False),
@@ -60,7 +71,68 @@ _SIGNATURE = numba.void(
 )
 
 
-@kernel(signature_or_function=_SIGNATURE)
+@kernel(signature_or_function=_LAY_OUT, _nrt=False, no_cfunc_wrapper=True)
+def _lay_out(
+    missing: Indices,
+    split_start: Indices,
+    column: Indices,
+    threshold: Vector,
+    flipped: Mask,
+    route_start: Indices,
+    routes: Indices,
+    roots: Indices,
+    child: Indices,
+    columns: int,
+    steps: Array,
+    parent: Indices,
+) -> int:
+    """Fill in `steps`, and `parent`, which starts at -2. Stops at a fault, and gives its place in _FAULTS.
+
+    Children that follow their parent rule out cycles, and one parent each rules out shared subtrees.
+    """
+    keep_small()
+    if split_start[0] != 0 or split_start[len(child)] != len(column):
+        return 1
+    if route_start[0] != 0 or route_start[len(column)] != len(routes):
+        return 2
+    for root in roots:
+        if not 0 <= root < len(child) or parent[root] != -2:
+            return 6
+        parent[root] = -1
+    for node in range(len(child)):
+        own, first, fanout, step = split_start[node], np.intp(child[node]), 0, steps[node]
+        if not own <= split_start[node + 1] <= len(column):
+            return 1
+        for split in range(own, split_start[node + 1]):
+            if not route_start[split] <= route_start[split + 1] <= len(routes):
+                return 2
+            if not 0 <= column[split] < columns:
+                return 3
+            branches = 2
+            for place in range(route_start[split], route_start[split + 1]):
+                if not -1 <= routes[place] < MOST_BRANCHES:
+                    return 2
+                branches = max(branches, routes[place] + 1)
+            fanout = fanout or branches
+            if branches > fanout or not -1 <= missing[node] < fanout:
+                return 4
+        if parent[node] == -2 or (fanout and not node < first <= len(child) - fanout):
+            return 5
+        for other in range(first, first + fanout):
+            if parent[other] != -2:
+                return 5
+            parent[other] = node
+        step.cut, step.child, step.question = np.inf, node, 0
+        if fanout:
+            by_level = route_start[own + 1] > route_start[own]
+            goes_on = by_level or split_start[first] != split_start[first + 2]
+            # x > cut stands for x >= threshold, so that not even infinity gets past a leaf.
+            step.cut = np.nan if by_level else np.nextafter(threshold[own], -np.inf)
+            step.child, step.question = first, 4 * column[own] + 2 * goes_on + flipped[own]
+    return 0
+
+
+@kernel(signature_or_function=_WALK)
 def _walk(
     steps: Array,
     value: Matrix,
@@ -109,7 +181,7 @@ def _walk(
                                 branch = routes[first + int(x)]
                             if branch >= 0:
                                 break
-                        if branch < 0:
+                        if branch < 0 and step.child != node:
                             branch = missing[node]
                         reached = node if branch < 0 else step.child + np.uint64(branch)
                         question = np.uint64(0) if branch < 0 else question
