@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -147,3 +148,16 @@ def test_out_of_bag_predictions_keep_their_rows(mixed):
 
     assert list(predicted.index) == list(frame.index)
     assert list(predicted.index[predicted.isna()]) == ["row3"]
+
+
+def test_a_forest_is_not_held_twice_while_it_is_fitted(monkeypatch):
+    monkeypatch.setenv("DIGLOT_NUM_THREADS", "1")
+    X = np.random.default_rng(0).normal(size=(35_000, 2))
+    dg.forest(X[:50], X[:50, 0], n_trees=1)
+    tracemalloc.start()
+    fit = dg.forest(X, X.sum(axis=1), n_trees=100, seed=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+    # A node takes 26.5 bytes. The rest is for the trees in hand and the margin on the forecast.
+    assert peak < 40 * len(fit._trained.fit.nodes)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from matplotlib import pyplot
 
 import diglot as dg
-from diglot.models.trees.nodes import Nodes
+from diglot.models.ensembles.joining import Joiner
 from trees.reference import mixed_data
 
 
@@ -193,7 +193,10 @@ def grove():
         dg.tree("y ~ .", mixed_data(seed, 2, gaps=0.1), algorithm=algorithm, cp=cp, min_split=4, xval=0)
         for seed, (algorithm, cp) in enumerate([("cart", -1), ("id3", -1), ("cart", 1), ("cart", 0.02)])
     ]
-    return Nodes.join([fit._trained.fit.nodes for fit in fits])
+    joiner = Joiner(len(fits))
+    for fit in fits:
+        joiner.add(fit._trained.fit.nodes)
+    return joiner.joined()
 
 
 @given(st.integers(0, 10**6), st.integers(0, 150), st.sampled_from("CF"))

@@ -1,11 +1,11 @@
 """Growing a forest in batches that depend on nothing but the plan, and combining them.
 
-    bagging.combine(list(map(bagging.grow, bagging.batches())))
+    bagging.combine(map(bagging.grow, bagging.batches()))
 
 gives the same fit whichever `map` runs it: one thread, many, or a cluster.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,10 +18,12 @@ from .bins import Bins
 from .ensemble import require_room
 from .forest_fit import ForestFit
 from .impurity_grower import grow_trees
-from .out_of_bag import out_of_bag, permutation_losses
+from .joining import Joiner
+from .out_of_bag import OutOfBag, permutation_losses
 from .search import Limits
 
 _ROWS_PER_BATCH = 1 << 16  # counted over all its trees
+_SHARES_PER_BATCH = 1 << 22  # those rows times the classes, which bounds its leaves' values
 _MOST_TREES_PER_BATCH = 64
 
 
@@ -52,7 +54,8 @@ class Bagging:
         return len(self.schema.classes or ())
 
     def batches(self) -> list[slice]:
-        return spans(self.n_trees, max(min(_ROWS_PER_BATCH // len(self.y), _MOST_TREES_PER_BATCH), 1))
+        rows = min(_ROWS_PER_BATCH, _SHARES_PER_BATCH // (self.classes or 1))
+        return spans(self.n_trees, max(min(rows // len(self.y), _MOST_TREES_PER_BATCH), 1))
 
     def grow(self, trees: slice) -> Batch:
         count, n = trees.stop - trees.start, len(self.y)
@@ -85,17 +88,25 @@ class Bagging:
         cells = drawn + n * np.arange(count)[:, None]
         return np.bincount(cells.ravel(), minlength=count * n).reshape(count, n)
 
-    def combine(self, batches: Sequence[Batch]) -> ForestFit:
-        values, errors = out_of_bag([(batch.nodes, batch.ends) for batch in batches], self.y, self.weights)
+    def combine(self, batches: Iterable[Batch]) -> ForestFit:
+        """No batch is kept once it has been added."""
+        joiner, outside = Joiner(self.n_trees), OutOfBag(self.y, self.weights, self.classes or 1)
+        gains, rises = np.zeros(len(self.bins.sizes)), []
+        for batch in batches:
+            joiner.add(batch.nodes)
+            outside.add(batch.nodes, batch.ends)
+            gains += batch.gains
+            rises.append(batch.losses)
+        values, errors = outside.values_and_errors()
         permutation = None
         if self.X is not None:
-            losses = np.concatenate([batch.losses for batch in batches])
+            losses = np.concatenate(rises)
             permutation = losses.mean(axis=0) if len(losses) else np.full(self.X.shape[1], np.nan)
         mean = np.average(self.y, weights=self.weights)
         return ForestFit(
             schema=self.schema,
-            nodes=Nodes.join([batch.nodes for batch in batches]),
-            gains=np.sum([batch.gains for batch in batches], axis=0) / self.n_trees,
+            nodes=joiner.joined(),
+            gains=gains / self.n_trees,
             mtry=self.mtry,
             permutation_losses=permutation,
             oob_values=values,

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from ...messages import DiglotError, Progress, counted
-from ...numeric.threads import parallel
+from ...numeric.threads import parallel, spans, thread_count, workers
 from ..base import Task
 from ..data import Data
 from ..options import require_range
@@ -16,6 +17,8 @@ from .forest_fit import ForestFit
 
 if TYPE_CHECKING:
     from .bagging import Bagging, Batch
+
+_BATCHES_PER_THREAD = 8  # that are held before they are joined to the forest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,14 +77,16 @@ class Forest(Ensemble):
 
     def solve(self, data: Data) -> ForestFit:
         bagging = self.plan(data)
-        with Progress("Growing trees", self.n_trees) as progress:
+        with workers(), Progress("Growing trees", self.n_trees) as progress:
 
             def grow(trees: slice) -> "Batch":
                 batch = bagging.grow(trees)
                 progress.advance(trees.stop - trees.start)
                 return batch
 
-            return bagging.combine(parallel(grow, bagging.batches()))
+            batches = bagging.batches()
+            waves = spans(len(batches), _BATCHES_PER_THREAD * thread_count())
+            return bagging.combine(chain.from_iterable(parallel(grow, batches[wave]) for wave in waves))
 
     def plan(self, data: Data) -> "Bagging":
         """All that a batch of trees depends on. Batches may then grow in any order, anywhere."""

@@ -3,8 +3,6 @@
 A leaf's value has one column in a regression, whose error is squared, and one for each class otherwise.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
@@ -16,20 +14,26 @@ _ROWS_PER_PIECE = 1 << 14
 _CELLS_PER_WALK = 1 << 16  # shuffled copies of small data are stacked, to share the cost of a call
 
 
-def out_of_bag(batches: Sequence[tuple[Nodes, Indices]], y: Vector, weights: Vector) -> tuple[Matrix, Vector]:
+class OutOfBag:
     """Each row's mean value over the trees without it, and the mean error of those after each tree."""
-    n = len(y)
-    totals, counts, losses = np.zeros((n, batches[0][0].value.shape[1])), np.zeros(n), np.zeros(n)
 
-    def curve(rows: slice) -> Matrix:
-        state = (y[rows], weights[rows], totals[rows], counts[rows], losses[rows])
-        return np.hstack(
-            [_add_trees(nodes.roots, nodes.value, ends, rows.start, *state) for nodes, ends in batches]
-        )
+    def __init__(self, y: Vector, weights: Vector, width: int) -> None:
+        self.totals, self.counts = np.zeros((len(y), width)), np.zeros(len(y))
+        self.by_row = y, weights, self.totals, self.counts, np.zeros(len(y))
+        self.sums: list[Matrix] = []
 
-    loss, weight = np.sum(parallel(curve, spans(n, _ROWS_PER_PIECE)), axis=0)
-    with np.errstate(invalid="ignore"):  # missing where there is no such tree
-        return totals / counts[:, None], loss / weight
+    def add(self, nodes: Nodes, ends: Indices) -> None:
+        def add_to(rows: slice) -> Matrix:
+            return _add_trees(
+                nodes.roots, nodes.value, ends, rows.start, *(part[rows] for part in self.by_row)
+            )
+
+        self.sums.append(np.add.reduce(parallel(add_to, spans(len(self.counts), _ROWS_PER_PIECE))))
+
+    def values_and_errors(self) -> tuple[Matrix, Vector]:
+        loss, weight = np.hstack(self.sums)
+        with np.errstate(invalid="ignore"):  # missing where there is no such tree
+            return self.totals / self.counts[:, None], loss / weight
 
 
 @kernel

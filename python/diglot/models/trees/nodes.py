@@ -1,6 +1,5 @@
 """One tree or many as flat arrays, and how rows find their leaves. Trees, forests and boosting share it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -64,16 +63,6 @@ class Splits:
             route_start, routes = np.zeros(len(chosen) + 1, np.int32), self.routes.copy()
         return Splits(self.column[chosen], self.threshold[chosen], self.flipped[chosen], route_start, routes)
 
-    @staticmethod
-    def join(parts: "Sequence[Splits]") -> "Splits":
-        return Splits(
-            np.concatenate([part.column for part in parts]),
-            np.concatenate([part.threshold for part in parts]),
-            np.concatenate([part.flipped for part in parts]),
-            starts_of(np.concatenate([lengths_of(part.route_start) for part in parts])),
-            np.concatenate([part.routes for part in parts]),
-        )
-
     def branch_counts(self) -> Indices:
         counts = np.full(len(self), 2)
         if len(self.routes):
@@ -101,19 +90,6 @@ class Nodes:
 
     def __len__(self) -> int:
         return len(self.child)
-
-    @staticmethod
-    def join(parts: "Sequence[Nodes]") -> "Nodes":
-        """The trees of all the parts, in order."""
-        shifted = list(zip(parts, starts_of(np.array([len(part) for part in parts])), strict=False))
-        return Nodes(
-            np.concatenate([part.roots + shift for part, shift in shifted]),
-            np.concatenate([part.child + shift for part, shift in shifted]),
-            np.concatenate([part.missing for part in parts]),
-            np.concatenate([part.value for part in parts]),
-            starts_of(np.concatenate([lengths_of(part.split_start) for part in parts])),
-            Splits.join([part.splits for part in parts]),
-        )
 
     @property
     def is_leaf(self) -> Mask:
