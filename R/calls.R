@@ -122,6 +122,6 @@ with_row_names <- function(x, source) {
     if (!is.na(x$padding)) value[is.na(places)] <- x$padding
     names <- names(places)
   }
-  if (is.matrix(value) || is.data.frame(value)) rownames(value) <- names else if (is.numeric(value)) names(value) <- names
+  if (length(dim(value)) == 2L) rownames(value) <- names else if (is.numeric(value)) names(value) <- names
   value
 }

@@ -23,9 +23,9 @@ engine_text <- function(x) {
   as_list(enc2utf8(x))
 }
 
-engine_classes <- function(x) {
+engine_classes <- function(x, levels = NULL) {
   list(
-    levels = engine_text(if (is.logical(x)) c("FALSE", "TRUE") else attr(as.factor(x), "levels")),
+    levels = engine_text(if (is.logical(x)) c("FALSE", "TRUE") else levels %||% attr(as.factor(x), "levels")),
     kind = if (is.ordered(x)) "ordered" else if (is.factor(x)) "factor" else "plain",
     logical = is.logical(x)
   )
@@ -95,8 +95,12 @@ with_names <- function(values, rows, columns) {
 from_labels <- function(codes, classes) {
   codes <- replace(codes + 1L, codes < 0L, NA)
   if (classes$kind == "plain") return(unlist(classes$values)[codes])
-  attr(codes, "levels") <- unlist(classes$names)
-  class(codes) <- c(if (classes$kind == "ordered") "ordered", "factor")
+  factor_of(codes, unlist(classes$names), classes$kind == "ordered")
+}
+
+factor_of <- function(codes, levels, ordered = FALSE) {
+  attr(codes, "levels") <- levels
+  class(codes) <- c(if (ordered) "ordered", "factor")
   codes
 }
 

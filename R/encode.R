@@ -8,7 +8,8 @@ encode_frame <- function(frame, traits, xlevels, contrasts = NULL) {
   levels <- vector("list", length(labels))
   variables <- term_variables(frame, terms)
   for (i in seq_along(labels)) {
-    if (is_categorical(variables[[i]])) levels[[i]] <- engine_classes(variables[[i]])
+    x <- variables[[i]]
+    if (is_categorical(x)) levels[[i]] <- engine_classes(x, xlevels[[names(variables)[i]]])
   }
   rows$columns <- as_list(rows$columns)
   rows$assign <- as_list(rows$assign)
@@ -24,6 +25,10 @@ frame_numbers <- function(frame, traits, xlevels, contrasts) {
   alone <- attr(terms, "order") == 1L
   if (traits$encoding == "codes" && !all(alone)) {
     fail("This model finds interactions for itself. Remove `", labels[!alone][1L], "` from the formula.")
+  }
+  for (name in names(xlevels)) { # not sorted afresh, since the locale may have changed
+    x <- .subset2(frame, name)
+    if (is.character(x) && !is.array(x)) frame[[name]] <- factor_of(match(x, xlevels[[name]]), xlevels[[name]])
   }
   variables <- term_variables(frame, terms)
   numeric <- alone

@@ -208,5 +208,5 @@ conformed <- function(x, name, fitted_as, levels, traits) {
       if (traits$skips_unseen_levels) ". They count as missing." else ". Recode them, or set them to NA."
     )
   }
-  structure(codes, levels = levels, class = c(if (fitted_as == "ordered") "ordered", "factor"))
+  factor_of(codes, levels, fitted_as == "ordered")
 }

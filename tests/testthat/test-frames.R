@@ -21,3 +21,12 @@ test_that("any other formula is left to model.frame, even if a column is named l
     expect_null(frame_of_columns(stats::terms(formula), awkward))
   }
 })
+
+test_that("text keeps its fitted order of levels when the collation changes", {
+  data <- data.frame(y = c(1, 5, 9, 2, 6, 11), text = c("a", "B", "c"))
+  fit <- withr::with_collate("C", dg_lm(y ~ text, data))
+  fit$xlevels$text <- c("a", "B", "c") # as most other locales would have sorted them
+  rows <- withr::with_collate("C", training_rows(unclass(fit))$rows)
+
+  expect_equal(rows$x, cbind(data$text == "B", data$text == "c") + 0)
+})
