@@ -50,9 +50,10 @@ def collected_warnings() -> Iterator[list[str]]:
 
 def listed(names: Iterable[object], most: int = 8, last: str = "and") -> str:
     """Names for a message: "`a`, `b` and `c`", cut short when there are many."""
-    items = [f"`{str(name)[:80]}`" for name in names]
-    if len(items) > most:
-        items = [*items[:most], f"{len(items) - most:,} more"]
+    names = list(names)
+    items = [f"`{str(name)[:80]}`" for name in names[:most]]
+    if len(names) > most:
+        items.append(f"{len(names) - most:,} more")
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
 
 

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import diglot as dg
 from diglot.numeric.checksum import checksum
 from diglot.numeric.compiled import kernel
+from diglot.numeric.moments import moments
 from diglot.numeric.threads import parallel, serial_blas
 from diglot.numeric.triangles import tall_qr
 
@@ -137,3 +138,22 @@ def test_a_wide_fit_warns_at_the_call(wide):
         dg.ridge(*wide, penalty=0)
 
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("before", [0, 1, 3])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("stray", [0, 1e-3, 1], ids=["indicators", "a fraction", "two ones"])
+def test_moments_of_many_rows_with_a_factor_are_those_of_the_definition(before, weighted, stray):
+    random = np.random.default_rng(0)
+    indicators = 1.0 * (random.integers(41, size=(5000, 1)) == np.arange(1, 41))
+    indicators[indicators[:, 5].argmax(), 0] += stray
+    A = np.hstack([random.normal(9, size=(5000, before)), indicators, random.normal(size=(5000, 1 + before))])
+    weights = random.integers(3, size=5000) * 1.0 if weighted else None
+
+    found = moments(A[:, :-1], A[:, -1], weights, slice(before, before + 40))
+
+    # Sums of 5,000 numbers in different orders.
+    np.testing.assert_allclose(found.mean, np.average(A, 0, weights), atol=1e-12)
+    np.testing.assert_allclose(
+        found.scatter / found.weight, np.cov(A.T, aweights=weights, ddof=0), atol=1e-12
+    )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
@@ -52,7 +52,7 @@ class Schema:
         ):
             raise DiglotError("Its columns, terms and levels do not match.")
 
-    @property
+    @cached_property
     def coefficients(self) -> tuple[str, ...]:
         return ("(Intercept)", *self.columns) if self.intercept else self.columns
 
@@ -62,6 +62,14 @@ class Schema:
         terms, order = self.terms or self.columns, assign.argsort(kind="stable")
         ends = np.bincount(assign, minlength=len(terms)).cumsum().tolist()
         return {term: order[start:end] for term, start, end in zip(terms, [0, *ends], ends, strict=False)}
+
+    @cached_property
+    def wide_factor(self) -> slice | None:
+        """The columns of a factor that has most of them, and so many that sums by level beat products."""
+        for term in self.factor_terms if len(self.columns) >= 32 else ():
+            if (count := self.assign.count(term)) >= max(32, len(self.columns) / 2):
+                return slice(self.assign.index(term), self.assign.index(term) + count)
+        return None
 
     def levels_of(self, column: int) -> Classes | None:
         return self.levels[column] if self.levels else None

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import EPSILON, Matrix, Vector
-from .threads import checkpoint, spans
+from .arrays import EPSILON, Indices, Matrix, Vector
+from .threads import blas_has_small_kernels, checkpoint, spans
 
 _CHUNK_CELLS = 1 << 16  # a centred chunk stays in the core's own cache
+_PANEL = 8  # columns; times a chunk, that is under the million multiplications that OpenBLAS calls small
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,19 @@ class Moments:
         return Moments(self.rows + other.rows, weight, self.mean + share * gap, scatter)
 
 
-def moments(X: Matrix, y: Vector | None = None, weights: Vector | None = None) -> Moments:
-    """The moments of the columns of X, and of y as one more column, in one read of X."""
+def moments(
+    X: Matrix, y: Vector | None = None, weights: Vector | None = None, factor: slice | None = None
+) -> Moments:
+    """The moments of the columns of X, and of y as one more column, in one read of X.
+
+    `factor` is a hint, for speed alone, that those columns may be indicators of one factor's levels.
+    """
     width = X.shape[1] + (y is not None)
     rows = len(X) if weights is None else int(np.count_nonzero(weights))
     if rows == 0:
         return Moments(0, 0.0, np.zeros(width), np.zeros((width, width)))
+    if factor is not None and (levels := _levels(X[:, factor])) is not None:
+        return _by_level(X, y, weights, factor, levels)
     # Products are taken about a guess at the mean. A real row as the guess keeps a constant column exact.
     row = len(X) // 2 if weights is None else int(weights.argmax())
     guess = X[row] if y is None else np.concatenate((X[row], y[row : row + 1]))
@@ -48,6 +56,37 @@ def moments(X: Matrix, y: Vector | None = None, weights: Vector | None = None) -
     return Moments(rows, weight, guess, scatter)
 
 
+def _levels(indicators: Matrix) -> Indices | None:
+    """The column of each row's 1, from 1, or 0 for none. None if the rows hold anything else."""
+    places = indicators @ np.arange(1.0, indicators.shape[1] + 1)
+    if not 0 <= places.min() <= places.max() <= indicators.shape[1]:
+        return None
+    levels = places.astype(np.intp)
+    marked = np.flatnonzero(levels)
+    ones = (indicators[marked, levels[marked] - 1] == 1).all()
+    return levels if ones and np.count_nonzero(indicators != 0) == len(marked) else None
+
+
+def _by_level(X: Matrix, y: Vector | None, weights: Vector | None, factor: slice, levels: Indices) -> Moments:
+    """An indicator's products with any column are that column's sums over one level."""
+    columns = [*X.T[: factor.start], *X.T[factor.stop :], *([] if y is None else [y])]
+    rest, count = np.array(columns).reshape(-1, len(X)).T, factor.stop - factor.start + 1
+    dense, totals = moments(rest, None, weights), np.bincount(levels, weights, count)
+    rest -= dense.mean
+    if weights is not None:
+        rest *= weights[:, None]
+    sums = np.array([np.bincount(levels, column, count) for column in rest.T]).reshape(-1, count)
+    shares = totals / totals.sum()
+    among = -np.outer(totals, shares)
+    np.fill_diagonal(among, 0)
+    np.fill_diagonal(among, -among.sum(axis=1))  # with no cancellation where one level has most of the weight
+    between = (sums - np.outer(sums.sum(axis=1), shares))[:, 1:]
+    scatter = np.block([[dense.scatter, between], [between.T, among[1:, 1:]]])
+    order = np.r_[: factor.start, len(columns) : len(scatter), factor.start : len(columns)]
+    mean = np.append(dense.mean, shares[1:])[order]
+    return Moments(dense.rows, dense.weight, mean, scatter[np.ix_(order, order)])
+
+
 def _products_about(centre: Vector, X: Matrix, y: Vector | None, weights: Vector | None) -> Matrix:
     """A'WA for A = [X - centre, y - centre, 1]."""
     n, p = X.shape
@@ -55,6 +94,8 @@ def _products_about(centre: Vector, X: Matrix, y: Vector | None, weights: Vector
     size = min(n, max(_CHUNK_CELLS // width, 512))
     buffer = np.empty((size, width), order="F" if X.strides[0] < X.strides[1] else "C")
     products = np.zeros((width, width))
+    # BLAS's symmetric product copies its operands first, which takes most of its time on few columns.
+    panels = n >= 4096 and width <= 64 and blas_has_small_kernels()
     for rows in spans(n, size):
         chunk = buffer[: rows.stop - rows.start]
         np.subtract(X[rows], centre[:p], out=chunk[:, :p])
@@ -63,6 +104,11 @@ def _products_about(centre: Vector, X: Matrix, y: Vector | None, weights: Vector
         chunk[:, -1] = 1
         if weights is not None:
             chunk *= np.sqrt(weights[rows])[:, None]
-        products += chunk.T @ chunk
+        if panels:
+            for part in spans(width, min(_PANEL, width // 2 + 1)):
+                first = max(part.start - 1, 0)  # numpy would see that a square block is symmetric
+                products[part, first:] += chunk[:, part].T @ chunk[:, first:]
+        else:
+            products += chunk.T @ chunk
         checkpoint()
-    return products
+    return np.triu(products) + np.triu(products, 1).T if panels else products

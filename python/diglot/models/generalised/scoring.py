@@ -131,7 +131,7 @@ class Scoring(Likelihood):
 def _by_cholesky(problem: _Linearised) -> Point | None:
     """The usual case, where no column is nearly a combination of others and cross-products are accurate."""
     intercept = problem.schema.intercept
-    summed = problem.reduce(lambda block: moments(block.X, block.y, block.weights), add)
+    summed = problem.reduce(lambda rows: moments(rows.X, rows.y, rows.weights, rows.schema.wide_factor), add)
     products, mean = summed.scatter, summed.mean
     if not intercept:
         products = products + summed.weight * np.outer(mean, mean)

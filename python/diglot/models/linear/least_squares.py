@@ -131,7 +131,7 @@ def _count(block: Data) -> tuple[int, float]:
 
 
 def _moments(block: Data) -> tuple[Moments, float]:
-    return moments(block.X, target(block), block.weights), _count(block)[1]
+    return moments(block.X, target(block), block.weights, block.schema.wide_factor), _count(block)[1]
 
 
 def _refined(data: Source, solution: Solution) -> Solution:
