@@ -96,7 +96,8 @@ class Bagging:
             joiner.add(batch.nodes)
             outside.add(batch.nodes, batch.ends)
             gains += batch.gains
-            rises.append(batch.losses)
+            if batch.losses is not None:
+                rises.append(batch.losses)
         values, errors = outside.values_and_errors()
         permutation = None
         if self.X is not None:
