@@ -155,6 +155,12 @@ new_frame <- function(fit, newdata, response) {
       newdata[[name]] <- in_units_of(fitted[[name]], newdata[[name]], name)
     }
   }
+  for (variable in as.list(attr(terms, "predvars"))[-1L]) {
+    if (!is.call(variable)) next
+    for (name in all.vars(variable)) {
+      if (!is.null(fitted[[name]])) newdata[[name]] <- as_calculated(fitted[[name]], newdata[[name]], name, variable)
+    }
+  }
   frame <- model_frame(terms, newdata, extras)
   names <- predictor_names(terms, frame)
   fitted_as <- attr(fit[["terms"]], "dataClasses")[names]
@@ -172,6 +178,25 @@ refuse_absent_columns <- function(fit, names) {
   is_column <- function(name) name %in% fit[["columns"]] || has_rows(get0(name, workspace), fit[["model"]])
   absent <- Filter(is_column, names)
   if (length(absent)) fail("The data has no column ", paste0("`", absent, "`", collapse = " or "), ".")
+}
+
+# A calculation such as `as.numeric(f)` or `x > 5` would silently mean something else for another type, or
+# another order of levels.
+as_calculated <- function(fitted, x, name, variable) {
+  if (is.factor(fitted)) {
+    if (identical(class(x), class(fitted)) && identical(levels(x), levels(fitted))) return(x)
+    return(factor(x, union(levels(fitted), levels(factor(x))), ordered = is.ordered(fitted)))
+  }
+  if (is.character(fitted) && is.factor(x)) return(as.character(x))
+  if (!is.numeric(fitted) || is.object(fitted)) return(x)
+  if (any(all.names(variable) %in% c("factor", "as.factor", "ordered", "as.ordered", "as.character"))) {
+    # As a level, the integer 100000 is "100000" and the double is "1e+05".
+    whole <- is.numeric(x) && !is.object(x) && all(x == round(x) & abs(x) < 2^31, na.rm = TRUE)
+    if (whole) storage.mode(x) <- storage.mode(fitted)
+  } else if ((is.character(x) || is.factor(x)) && !all(is.na(x))) {
+    fail("`", name, "` was numeric in the training data, but here it is ", class(x)[1L], ".")
+  }
+  x
 }
 
 is_time <- function(x) inherits(x, c("Date", "POSIXt", "difftime"))

@@ -66,3 +66,9 @@ def test_text_in_place_of_numbers_or_logicals_is_called_text():
         fit.predict({"x": "1", "flag": True})
     with pytest.raises(dg.DiglotError, match="`flag` was fitted as logical values, but here it holds text"):
         fit.predict({"x": 1, "flag": "True"})
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+def test_a_file_read_with_the_wrong_separator_is_explained(separator):
+    with pytest.raises(dg.DiglotError, match="its own separator"):
+        dg.lm("y ~ x", {f"x{separator}y": [f"1{separator}2"]})

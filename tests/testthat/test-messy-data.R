@@ -86,3 +86,16 @@ test_that("a negative summary that is raised to a power keeps its sign in a file
   fit <- dg_lm(mpg ~ I(min(-wt)^2 * hp + hp^2), mtcars)
   expect_equal(predict(reloaded(fit), mtcars), fitted(fit), tolerance = 1e-10)
 })
+
+test_that("a calculation sees new columns with the types and levels that were fitted", {
+  cars <- with(mtcars, data.frame(
+    mpg, hp, cyl = factor(cyl), size = cut(wt, 3, c("small", "medium", "large"), ordered_result = TRUE),
+    text = as.character(qsec), zip = 100000L * as.integer(gear)
+  ))
+  formula <- mpg ~ as.numeric(cyl) + I(size > "small") + as.numeric(text) + factor(zip) + I(hp > 99)
+  fit <- dg_lm(formula, cars)
+  new <- transform(cars[1:4, ], cyl = factor(cyl, 8:4), size = as.character(size), text = factor(text), zip = 1 * zip)
+
+  expect_equal(predict(fit, new), fitted(lm(formula, cars))[1:4])
+  expect_error(predict(fit, transform(new, hp = "110")), "`hp` was numeric", class = "diglot_error")
+})

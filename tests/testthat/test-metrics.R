@@ -31,3 +31,11 @@ test_that("labels and columns are matched by name", {
   expect_equal(dg_error_rate(factor(c("a", "b"), c("b", "a")), c("a", "a")), 0.5)
   expect_error(dg_rmse(iris$Species, 1:150), "holds labels", class = "diglot_error")
 })
+
+test_that("an SVM's decision values are read by their name, and logical values pair with 0 and 1", {
+  cars <- transform(mtcars, gearbox = ifelse(am == 1, "manual", "automatic"))
+  decisions <- predict(dg_svm(gearbox ~ drat, cars, kernel = "linear"), cars, type = "decision")
+
+  expect_equal(dg_auc(cars$gearbox, decisions), dg_auc(cars$gearbox, cars$drat))
+  expect_equal(dg_accuracy(cars$am, cars$drat > 3.8), mean(cars$am == (cars$drat > 3.8)))
+})

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..distributed import spread
 from ..formula.frames import as_frame, is_frame
-from ..formula.readers import library_of
+from ..formula.readers import library_of, require_same_order
 from ..messages import DiglotError
 from ..selection import bias_variance as decomposition
 from ..selection import curves, validation
@@ -54,7 +54,7 @@ def cv(
         running Dask cluster.
     """
     study, rows, inputs = _study(fit, data, executor)
-    groups = _named(groups, _table(inputs))
+    folds, groups = _by_row(folds, groups, inputs)
     return Assessment(validation.cv(study, folds, metric, stratify, groups, positive, seed), rows)
 
 
@@ -84,7 +84,7 @@ def tune(
     The other arguments are those of `cv`.
     """
     study, rows, inputs = _study(fit, data, executor)
-    groups = _named(groups, _table(inputs))
+    folds, groups = _by_row(folds, groups, inputs)
     findings, model = validation.tune(study, grid, folds, metric, rule, stratify, groups, positive, seed)
     findings.report.values["fit"] = fit._fit(study.name, model, inputs)
     return Assessment(findings, rows)
@@ -105,7 +105,7 @@ def validation_curve(
 ) -> Assessment:
     """Training and held-out scores for each value of one option. The arguments are those of `tune`."""
     study, _, inputs = _study(fit, data, executor)
-    groups = _named(groups, _table(inputs))
+    folds, groups = _by_row(folds, groups, inputs)
     return Assessment(curves.validation_curve(study, grid, folds, metric, stratify, groups, positive, seed))
 
 
@@ -129,7 +129,7 @@ def learning_curve(
     The other arguments are those of `cv`.
     """
     study, _, inputs = _study(fit, data, executor)
-    groups = _named(groups, _table(inputs))
+    folds, groups = _by_row(folds, groups, inputs)
     return Assessment(curves.learning_curve(study, sizes, folds, metric, stratify, groups, positive, seed))
 
 
@@ -151,7 +151,7 @@ def bias_variance(
     """
     study, _, inputs = _study(fit, data, executor)
     return Assessment(
-        decomposition.bias_variance(study, grid, resamples, _named(truth, _table(inputs)), seed)
+        decomposition.bias_variance(study, grid, resamples, _named("truth", truth, _table(inputs)), seed)
     )
 
 
@@ -188,7 +188,15 @@ def split(
     tables = data if isinstance(data, tuple) else (data,)
     if len(lengths := {_length(table) for table in tables}) != 1:
         raise DiglotError("The parts of `data` must all have the same number of rows.")
-    found = split_rows(lengths.pop(), test, _named(stratify, tables[0]), _named(groups, tables[0]), seed)
+    for table in tables[1:]:
+        require_same_order(table, "A part of `data`", getattr(tables[0], "index", None), "the first's")
+    found = split_rows(
+        lengths.pop(),
+        test,
+        _named("stratify", stratify, tables[0]),
+        _named("groups", groups, tables[0]),
+        seed,
+    )
     parts = [tuple(_taken(table, found[name].values) for table in tables) for name in ("train", "test")]
     train, held_out = parts if isinstance(data, tuple) else (part[0] for part in parts)
     return Parts(train, held_out, found["seed"])
@@ -237,9 +245,15 @@ def _table(inputs: Inputs) -> Any:
     return inputs.second if isinstance(inputs.first, str) else inputs.first
 
 
-def _named(given: Any, table: Any) -> Any:
+def _by_row(folds: Folds, groups: Any, inputs: Inputs) -> tuple[Folds, Any]:
+    table = _table(inputs)
+    return folds if isinstance(folds, str) else _named("folds", folds, table), _named("groups", groups, table)
+
+
+def _named(name: str, given: Any, table: Any) -> Any:
     """Values for the rows, which may be given as the name of a column."""
     if not isinstance(given, str):
+        require_same_order(given, f"`{name}`", getattr(table, "index", None), "the data's")
         return given
     if not is_frame(table):
         raise DiglotError(f"`{given}` is the name of a column, but the data is not a data frame.")

@@ -71,6 +71,10 @@ class Frame:
         if absent := [name for name in names if name not in self._positions]:
             known = f"Its columns are {listed(self.names)}." if self.names else ""
             noun = "column" if len(absent) == 1 else "columns"
+            if len(self.names) == 1 and absent[0] in re.split("[;,|\t]", self.names[0]):
+                raise DiglotError(
+                    f"The data has the one column {listed(self.names)}. Read the file with its own separator."
+                )
             hint = _respelt(absent[0], self.names) or suggestion(absent[0], self.names) or known
             raise DiglotError(f"The data has no {noun} {listed(absent, last='or')}. {hint}".strip())
         if len(self._positions) < len(self.names) and (twice := sorted(self._repeated.intersection(names))):

@@ -129,6 +129,7 @@ def _labelled(truth: Any, predicted: Any, weights: Any) -> Outcomes:
     """Labels are matched by name. Any that only the predictions have follow the truth's."""
     _require_paired(truth, predicted=predicted, weights=weights)
     true, guessed = _labels(truth, "truth"), _labels(predicted, "predicted")
+    true, guessed = _as_digits(true, beside=guessed), _as_digits(guessed, beside=true)
     places = positions_in(guessed.classes, true.classes.names)
     added = guessed.classes.subset(code for code, place in enumerate(places) if place < 0)
     classes = Classes(true.classes.names + added.names, true.classes.values + added.values, true.classes.kind)
@@ -148,6 +149,13 @@ def _codes_among(labels: Labels, classes: Classes) -> Array:
     return recode(labels.codes, positions_in(labels.classes, classes.names))
 
 
+def _as_digits(labels: Labels, beside: Labels) -> Labels:
+    """Beside zeros and ones, logical values are those, as in `accuracy(y, probability > 0.5)`."""
+    if is_logical(labels.classes) and {"0", "1"}.issuperset(beside.classes.names):
+        return Labels(labels.codes, Classes(("0", "1"), (0, 1), "plain"))
+    return labels
+
+
 def _scored(truth: Any, scores: Any, positive: Any, weights: Any, probabilities: bool) -> Outcomes:
     """`scores` has a column for each class, by name or in level order; or one for the positive class."""
     _require_paired(truth, scores=scores, weights=weights)
@@ -159,7 +167,9 @@ def _scored(truth: Any, scores: Any, positive: Any, weights: Any, probabilities:
         table = numbers(as_column(scores, "scores"))
     else:
         column = _numbers(scores if frame is None else frame.numbers(*frame.names), "scores")
-        table = _both_columns(column, true.classes, positive)
+        unnamed = frame is None or list(getattr(scores, "columns", ())) == [0]  # pandas' default label
+        favoured = None if frame is None or unnamed else _favoured(frame.names[0], true.classes)
+        table = _both_columns(column, true.classes, positive if favoured is None else favoured)
     if table.shape[1] != len(true.classes):
         raise DiglotError(
             f"`scores` has {table.shape[1]:,} unnamed columns, but `truth` has {listed(true.classes.names)}."
@@ -177,6 +187,12 @@ def _among_columns(true: Labels, names: tuple[str, ...]) -> Labels:
         raise DiglotError(f"`scores` has no column for {wanted}. It has {listed(names)}.")
     ordered = tuple(dict.fromkeys([*(names[place] for place in places if place >= 0), *names]))
     return Labels(recode(true.codes, positions_in(true.classes, ordered)), Classes(ordered, ordered, "plain"))
+
+
+def _favoured(column: str, classes: Classes) -> str | None:
+    """The class that one column of scores is about, if its name tells. An SVM's "a/b" is positive for a."""
+    pairs = zip(classes.names, reversed(classes.names), strict=True)
+    return next((name for name, other in pairs if column in (name, f"{name}/{other}")), None)
 
 
 def _both_columns(column: Array, classes: Classes, positive: Any) -> Matrix:

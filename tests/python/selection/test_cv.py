@@ -281,3 +281,15 @@ def test_a_dot_keeps_its_columns_on_other_data(frame, tmp_path):
     assert loaded.update(data=wider).coef.equals(fit.coef)
     with pytest.raises(dg.DiglotError, match="pass them as `data`"):
         dg.cv(fit, frame)
+
+
+def test_series_in_another_order_than_the_rows_are_refused(frame):
+    fit, site = dg.lm("y ~ a", frame), frame.site[::-1]
+    for call in (
+        lambda: dg.cv(fit, groups=site),
+        lambda: dg.cv(fit, folds=site),
+        lambda: dg.split(frame, stratify=site),
+        lambda: dg.split((frame, site)),
+    ):
+        with pytest.raises(dg.DiglotError, match="row labels in another order"):
+            call()

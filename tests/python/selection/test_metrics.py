@@ -208,3 +208,22 @@ def test_series_in_different_orders_are_refused(frame, metric):
     assert metric(truth, truth) == (metric is not dg.rmse)
     with pytest.raises(dg.DiglotError, match="the truth's row labels in another order"):
         metric(truth.sort_values(), truth)
+
+
+@pytest.mark.parametrize("positive", [None, "no", "yes"])
+@pytest.mark.parametrize(
+    ("model", "options"), [(dg.svm, {"kernel": "linear"}), (dg.glm, {"family": "binomial"})]
+)
+def test_one_column_of_decision_values_is_read_by_its_name(frame, model, options, positive):
+    scores = model("two ~ a", frame, **options).predict(frame, "decision")
+    expected = dg.auc(frame.two, frame.a)  # either model's score is linear in a
+
+    assert expected > 0.6
+    for truth in (frame.two, pd.Categorical(frame.two, ["yes", "no"])):
+        assert dg.auc(truth, scores, positive=positive) == pytest.approx(expected)
+    assert dg.auc((frame.two == "yes") * 1, pd.DataFrame(frame.a.to_numpy(), frame.index)) == expected
+
+
+def test_logical_values_pair_with_zeros_and_ones():
+    assert dg.precision([1, 0, 1, 0], [True, True, True, False]) == pytest.approx(2 / 3)
+    assert dg.accuracy([True, False, True], [1, 1, 1]) == pytest.approx(2 / 3)
