@@ -105,3 +105,11 @@ def test_any_number_of_rows_may_vote():
     fit = dg.knn(np.arange(2000.0)[:, None], y, k=2000)
 
     np.testing.assert_array_equal(fit.predict([[0.0]], "prob"), [[0.25, 0.75]])
+
+
+def test_a_vote_among_very_many_classes_is_right():
+    places = np.repeat(np.arange(20_000), 3)
+    X = (places + np.tile([-0.1, 0, 0.1], 20_000))[:, None]
+    fit = dg.knn(X, places, k=3, task="classification")
+
+    assert (fit.predict(X) == places).all()

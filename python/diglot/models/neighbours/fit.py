@@ -252,7 +252,8 @@ class NeighboursFit(Fit):
             rows = found.queries
             ballots = search.ordered_groups(found) if self.use_all else search.first_rows(found, wanted)
             absent = None if voter_of_row is None else (voter_of_row[rows], self.y[rows].astype(np.float64))
-            shares, winners = voters.poll(*ballots, ks, absent)
-            return use(rows, shares if probabilities else winners if voters.classes else shares[:, :, 0])
+            return use(rows, voters.poll(*ballots, ks, probabilities, absent))
 
-        return search.visit(queries, wanted, voters.slack or 1.0, vote, len(ks) * voters.classes)
+        return search.visit(
+            queries, wanted, voters.slack or 1.0, vote, len(ks) * (voters.classes if probabilities else 1)
+        )

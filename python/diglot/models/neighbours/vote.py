@@ -21,18 +21,23 @@ class Voters:
     slack: float  # voters within this factor of the k-th distance also vote; 0 for none
 
     def poll(
-        self, distances: Matrix, members: Indices, ks: Indices, absent: tuple[Indices, Vector] | None = None
-    ) -> tuple[Array, Indices]:
-        """For each query and each of the increasing `ks`: the classes' shares or the mean, and the winner.
+        self,
+        distances: Matrix,
+        members: Indices,
+        ks: Indices,
+        probabilities: bool,
+        absent: tuple[Indices, Vector] | None = None,
+    ) -> Array:
+        """For each query and each of the increasing `ks`: the mean, the winner, or the classes' shares.
 
         `absent` takes one row from each query's vote, by giving its voter and its response.
         """
-        m = len(members)
-        shares, winners = np.empty((m, len(ks), max(self.classes, 1))), np.empty((m, len(ks)), np.intp)
+        m, width = len(members), self.classes if probabilities else int(not self.classes)
+        shares, winners = np.zeros((m, len(ks), width)), np.empty((m, len(ks)), np.intp)
         own, own_values = absent or (np.full(m, -1), np.zeros(m))
-        rules = self.classes > 0, self.by_distance, self.slack
+        rules = self.classes, self.by_distance, self.slack
         _poll(distances, members, self.sizes, self.values, own, own_values, ks, *rules, shares, winners)
-        return shares, winners
+        return shares if probabilities else winners if self.classes else shares[:, :, 0]
 
 
 @kernel
@@ -44,17 +49,18 @@ def _poll(
     own: Indices,
     own_values: Vector,
     ks: Indices,
-    classifying: bool,
+    classes: int,
     by_distance: bool,
     slack: float,
     shares: Array,
     winners: Indices,
 ) -> None:
-    count = shares.shape[2]
-    totals, closest = np.empty(count), np.empty(count)
+    totals, closest = np.empty(max(classes, 1)), np.empty(max(classes, 1))
+    voted, last_query = np.empty(len(totals), np.intp), np.empty(len(totals), np.intp)
+    for c in range(len(totals)):
+        last_query[c] = -1
     for i in range(len(members)):
-        for c in range(count):
-            totals[c], closest[c] = 0.0, np.inf
+        count = 0  # of the classes with a vote, kept in order in `voted`: there may be far more than voters
         at = kth = -1  # the last voter counted, and the one who holds the k-th row
         rows, cast, nearest = 0, 0.0, np.inf
         for step in range(len(ks)):
@@ -71,16 +77,25 @@ def _poll(
                 nearest = min(nearest, distance)
                 weight = nearest / distance if by_distance and distance > nearest else 1.0
                 cast += weight * size
-                if classifying:
-                    c = int(values[member])
+                c = int(values[member]) if classes else 0
+                if last_query[c] != i:
+                    last_query[c], totals[c], closest[c], place = i, 0.0, np.inf, count
+                    while place and voted[place - 1] > c:
+                        voted[place], place = voted[place - 1], place - 1
+                    voted[place], count = c, count + 1
+                if classes:
                     totals[c], closest[c] = totals[c] + weight * size, min(closest[c], distance)
                 else:
                     without = values[member] - own_values[i] if member == own[i] else 0.0
                     totals[0] += weight * (size * values[member] + without)
             most, winner, least = 0.0, 0, np.inf
-            for c in range(count):
-                shares[i, step, c], most = totals[c] / cast, max(most, totals[c])
-            for c in range(count):
+            for place in range(count):
+                c = voted[place]
+                most = max(most, totals[c])
+                if shares.shape[2]:
+                    shares[i, step, c] = totals[c] / cast
+            for place in range(count):
+                c = voted[place]
                 wins = (totals[c] >= most * (1 - _ROUNDING)) & (closest[c] < least * (1 - _ROUNDING))
                 winner, least = c if wins else winner, closest[c] if wins else least
             winners[i, step] = winner
