@@ -7,13 +7,7 @@ from .fitting import fit_function
 from .results import Result
 
 
-class ResidualResult(Result):
-    def residuals(self, type: str | None = None, data: Any = None) -> Any:
-        """The residuals of the training rows, or of `data`. `lm` and `glm` have several types."""
-        return self._call("residuals", data, **({"type": type} if type else {}))
-
-
-class CoefficientResult(ResidualResult):
+class CoefficientResult(Result):
     def vcov(self) -> Any:
         """The covariance matrix of the coefficients."""
         return self._call("vcov")

@@ -6,10 +6,11 @@ from ..models.regularised.bayes import BayesLinear
 from ..models.regularised.local import LocallyWeighted
 from ..models.regularised.ridge import Ridge
 from .fitting import fit_function
-from .linear import CoefficientResult, ResidualResult
+from .linear import CoefficientResult
+from .results import Result
 
 
-class RidgeResult(ResidualResult):
+class RidgeResult(Result):
     """A fitted ridge regression.
 
     Attributes: coef, penalty and df at the chosen penalty; path (a table of each penalty's df and scores)
@@ -31,7 +32,7 @@ class BayesLinearResult(CoefficientResult):
     """
 
 
-class LocalResult(ResidualResult):
+class LocalResult(Result):
     """A locally weighted regression. Attributes: bandwidth (of each column), degree and loo_error."""
 
 

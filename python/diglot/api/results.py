@@ -69,6 +69,10 @@ class Result:
         """The predictions for the training rows, on the scale of the response."""
         return self.predict(type="response")
 
+    def residuals(self, type: str | None = None, data: Any = None) -> Any:
+        """A regression's residuals, of the training rows or of `data`. `lm` and `glm` have several types."""
+        return self._call("residuals", data, **({"type": type} if type else {}))
+
     def summary(self) -> Summary:
         """The full printout. The numbers in it are its attributes."""
         if (training := self._training) is not None and training.inputs.in_partitions:

@@ -110,6 +110,13 @@ class Fit(ABC):
 
         return row_table(self, data, training, options or {})
 
+    def residuals(self, data: Data) -> PerRow:
+        if self.schema.classes is not None:
+            raise DiglotError(
+                f"{self.title} of classes has no residuals. Compare its predictions with the truth."
+            )
+        return PerRow(data.y - self.per_row(data, self.regress))
+
     # A model supplies the ones it can. They see at least one row, and NaN only if it keeps missing values.
 
     def regress(self, data: Data) -> Vector:

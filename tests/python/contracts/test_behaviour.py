@@ -35,6 +35,17 @@ def test_it_fits_prints_and_plots_with_no_option_given(case):
     plt.close(figure)
 
 
+@each(lambda case: case.response == "number")
+def test_a_regression_has_residuals(case):
+    fit = case.fit()
+
+    # glm takes the root of a square.
+    np.testing.assert_allclose(fit.residuals(), DATA.number - fit.fitted(), rtol=0, atol=1e-12)
+    np.testing.assert_allclose(
+        fit.residuals(data=NEW), NEW.number - fit.predict(NEW, "response"), rtol=0, atol=1e-12
+    )
+
+
 @each()
 def test_help_describes_every_option(case):
     function = getattr(dg, case.name)

@@ -116,9 +116,6 @@ class BayesLinearFit(Fit):
         limits = np.asarray(plain.value)[:, None] + margin[:, None] * [0, -1, 1]
         return PerRow(Named(limits, columns=("fit", "lwr", "upr")))
 
-    def residuals(self, data: Data) -> PerRow:
-        return PerRow(data.y - self.regress(data))
-
     def _facts(self) -> str:
         return facts(
             penalty=self.penalty, noise_standard_deviation=self.sigma, log_evidence=self.log_evidence

@@ -10,7 +10,7 @@ from ...messages import DiglotError, Progress, counted, listed, warn
 from ...numeric.arrays import Indices, Matrix, Vector
 from ...output.numbers import format_number
 from ...output.report import Grid, Report, grid
-from ...output.values import Named, PerRow
+from ...output.values import Named
 from ..base import Fit, Model, Task
 from ..data import Data
 from ..options import require_range
@@ -57,9 +57,6 @@ class LocalFit(Fit):
                 "local slope, so the prediction there leaves it out. Widen the `bandwidth`."
             )
         return values
-
-    def residuals(self, data: Data) -> PerRow:
-        return PerRow(data.y - self.regress(data))
 
     def describe(self) -> Report:
         blocks: list[str | Grid] = [

@@ -100,9 +100,6 @@ class RidgeFit(Fit):
         names = [format_number(penalty) for penalty in self.penalties]
         return PerRow(Named(self.per_row(data, self.regress_path, len(names)), columns=names))
 
-    def residuals(self, data: Data) -> PerRow:
-        return PerRow(data.y - self.regress(data))
-
     def describe(self) -> Report:
         note = f"Penalty: {format_number(self.penalty, 4)}"
         if len(self.penalties) > 1:
