@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import partial
 from threading import get_ident
 
 import numpy as np
@@ -50,7 +49,10 @@ class Booster(ABC):
         self.rounds: list[list[tuple[Array, Matrix]]] = []  # the records and values of each round's trees
         self.training_weights = problem.weights * ~problem.held_out
         self.validation_weights = problem.weights * problem.held_out
-        self.total_weights = self.training_weights.sum(), self.validation_weights.sum() or math.nan
+        self.total_weights = (
+            float(self.training_weights.sum()),
+            float(self.validation_weights.sum()) or math.nan,
+        )
 
     @abstractmethod
     def advance(self, in_bag: Mask) -> tuple[float, float]:
@@ -75,28 +77,36 @@ class GradientBooster(Booster):
         self.scores = np.repeat(self.baseline[:, None], len(problem.y), axis=1)
         self.slopes, self.curvatures = np.empty_like(self.scores), np.empty_like(self.scores)
         self.growers: dict[int, GradientGrower] = {}  # by thread
+        self.by_output = list(zip(self.slopes, self.curvatures, self.scores, strict=True))
+        # A thread for each class's tree beats sharing every tree, unless that leaves many threads idle.
+        self.by_class = len(self.scores) >= min(thread_count(), problem.bins.codes.size // _CELLS_PER_THREAD)
+        self.pieces = spans(len(problem.y), _ROWS_PER_PIECE)
         self._differentiate()
 
     def advance(self, in_bag: Mask) -> tuple[float, float]:
-        grow, outputs = partial(self._grow, in_bag), range(len(self.scores))
-        # A thread for each class's tree beats sharing every tree, unless that leaves many threads idle.
-        by_class = len(outputs) >= min(thread_count(), self.problem.bins.codes.size // _CELLS_PER_THREAD)
-        self.rounds.append(parallel(grow, outputs) if by_class else list(map(grow, outputs)))
+        trees = [
+            Gradients(slopes, curvatures, in_bag, scores, *self.rounders)
+            for slopes, curvatures, scores in self.by_output
+        ]
+        self.rounds.append(parallel(self._grow, trees) if self.by_class else list(map(self._grow, trees)))
         return self._differentiate()
 
-    def _grow(self, in_bag: Mask, output: int) -> tuple[Array, Matrix]:
+    def _grow(self, gradients: Gradients) -> tuple[Array, Matrix]:
         problem, thread = self.problem, get_ident()
         if thread not in self.growers:
             limits = problem.limits(_LEAST_CURVATURE, problem.penalty)
-            self.growers[thread] = GradientGrower(problem.bins, limits, problem.max_leaves)
-        gradients = Gradients(self.slopes[output], self.curvatures[output], in_bag, *self.rounders)
-        return self.growers[thread].grow(gradients, problem.learning_rate, self.scores[output])
+            self.growers[thread] = GradientGrower(
+                problem.bins, limits, problem.max_leaves, problem.learning_rate
+            )
+        return self.growers[thread].grow(gradients)
 
-    def _differentiate(self) -> tuple[float, float]:
+    def _differentiate_piece(self, rows: slice) -> tuple[float, float, float, float]:
         problem = self.problem
         given = (self.scores, problem.y, problem.classes, problem.weights, problem.held_out)
-        compute = partial(differentiate, *given, self.slopes, self.curvatures)
-        parts = parallel(lambda rows: compute(rows.start, rows.stop), spans(len(problem.y), _ROWS_PER_PIECE))
+        return differentiate(*given, self.slopes, self.curvatures, rows.start, rows.stop)
+
+    def _differentiate(self) -> tuple[float, float]:
+        parts = parallel(self._differentiate_piece, self.pieces)
         training, validation, slope_bound, curvature_bound = map(sum, zip(*parts, strict=True))
         self.rounders = rounder(slope_bound), rounder(curvature_bound)
         return training / self.total_weights[0], validation / self.total_weights[1]

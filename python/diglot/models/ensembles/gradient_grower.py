@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from ...messages import DiglotError
-from ...numeric.arrays import Array, Matrix, Vector
+from ...numeric.arrays import Array, Matrix
 from ...numeric.threads import checkpoint, parallel, thread_count
 from ..trees.nodes import starts_of
 from . import gradient_steps as steps
 from .bins import Bins
-from .search import BINS, SUMS, WEIGHT, Limits, zeroed_tables
+from .search import BINS, Limits, zeroed_tables
 
 _MOST_BINS = 1 << 28  # in all the histograms: 8 GB
 
@@ -22,7 +22,7 @@ def rounder(bound: float) -> float:
 
 
 class GradientGrower:
-    def __init__(self, bins: Bins, limits: Limits, max_leaves: int) -> None:
+    def __init__(self, bins: Bins, limits: Limits, max_leaves: int, learning_rate: float) -> None:
         (p, n), first_bin = bins.codes.shape, starts_of(bins.sizes).astype(np.uint32)
         size, possible = int(first_bin[-1]), min(max(n // int(limits.min_bucket), 1), 2**limits.max_depth)
         leaves = min(max_leaves, possible)
@@ -48,6 +48,7 @@ class GradientGrower:
             first_bin=first_bin,
             best_first=best_first,
             is_wide=is_wide,
+            learning_rate=float(learning_rate),
             rows=np.empty(n, np.uint32),
             spare=np.empty(n, np.uint32),
             ranges=np.empty((shards, 2 * leaves - 1, 2), np.intp),
@@ -61,22 +62,21 @@ class GradientGrower:
             orders=np.empty((groups, BINS + 64), np.uint8),  # padded, so that threads share no cache line
             sums=np.empty((groups, BINS)),
         )
+        self.shards, self.groups, self.state = range(shards), range(groups), self.work.state[0]
 
-    def grow(self, gradients: steps.Gradients, learning_rate: float, scores: Vector) -> tuple[Array, Matrix]:
+    def grow(self, gradients: steps.Gradients) -> tuple[Array, Matrix]:
         """A tree's nodes and their values, which are also added to the score of every row."""
         work, limits = self.work, self.limits
-        shards, groups = range(len(work.ranges)), range(len(work.found))
         step = steps.advance(work, limits, gradients, steps.PLANT)
-        while step != steps.FINISHED:
+        while step < steps.SCORE:
             checkpoint()
             if step == steps.TALLY:
-                parallel(partial(steps.tally_shard, work, limits, gradients), shards)
+                parallel(partial(steps.tally_shard, work, limits, gradients), self.shards)
             else:
-                parallel(partial(steps.search_group, work, limits, gradients), groups)
+                parallel(partial(steps.search_group, work, limits, gradients), self.groups)
             step = steps.advance(work, limits, gradients, step + 1)
-        nodes = work.nodes[: work.state["first"][0] + work.state["count"][0]].copy()
-        totals = nodes["totals"]
-        newton_steps = totals[:, SUMS] / (np.maximum(totals[:, WEIGHT], limits.min_weight) + limits.penalty)
-        value = learning_rate * newton_steps
-        parallel(partial(steps.add_to_scores, work, value, scores), shards)
-        return nodes, value[:, None]
+        if step == steps.SCORE:
+            parallel(partial(steps.score_shard, work, gradients), self.shards)
+        grown = work.nodes[: self.state["first"] + self.state["count"]]
+        nodes = np.frombuffer(grown.tobytes(), steps.NODE)  # numpy copies records a field at a time
+        return nodes, nodes["value"][:, None]

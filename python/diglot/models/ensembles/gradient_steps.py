@@ -26,13 +26,14 @@ from .search import (
     improve_split,
 )
 
-# A node's histogram is tables[table], and `totals` is its sum over any one column's bins.
-_PLACE = [("depth", np.int32), ("table", np.int32), ("totals", np.float64, 3)]
+# A node's histogram is tables[table], and `totals` is its sum over any one column's bins. Its `value`
+# is the shrunken Newton step.
+_PLACE = [("depth", np.int32), ("table", np.int32), ("totals", np.float64, 3), ("value", np.float64)]
 NODE = np.dtype([*SPLIT_FIELDS, *_PLACE], align=True)
 # `first` and `count` give the newest nodes: the root, or the children of `parent`. `waiting` and `free`
 # are the lengths of those stacks, and `shards` is how many histograms the last tally was spread over.
 STATE = np.dtype([(name, np.intp) for name in ("parent", "first", "count", "waiting", "free", "shards")])
-PLANT, TALLY, SEARCH, CHOOSE, FINISHED = range(5)
+PLANT, TALLY, SEARCH, CHOOSE, SCORE, FINISHED = range(6)
 
 CELLS_PER_SHARD = 1 << 17  # less than this is done before another thread has woken
 CELLS_PER_CALL = 1 << 27  # about a tenth of a second
@@ -45,6 +46,7 @@ class Gradients(NamedTuple):
     slopes: Vector  # each row's negative gradient, weighted
     curvatures: Vector
     in_bag: Mask  # the other rows are only carried along to their leaves
+    scores: Vector  # that the tree is added to
     slope_rounder: float
     curvature_rounder: float
 
@@ -56,6 +58,7 @@ class Work(NamedTuple):
     first_bin: Indices  # (p + 1,): where each column starts in a histogram
     best_first: bool
     is_wide: bool
+    learning_rate: float
     rows: Indices
     spare: Indices
     ranges: Indices  # (shards, nodes, 2): each node's part of `rows`
@@ -95,8 +98,10 @@ def advance(work: Work, limits: Limits, gradients: Gradients, step: int) -> int:
             search_group(work, limits, gradients, np.intp(0))
         _offer_splits(work, wanted)
         if not state["waiting"] or state["first"] + state["count"] == len(nodes):
-            for node in work.waiting[: state["waiting"]]:
-                nodes[node]["column"] = -1
+            _finish(work, limits)
+            if len(work.ranges) > 1:
+                return SCORE
+            score_shard(work, gradients, np.intp(0))
             return FINISHED
         _split_next(work)
         step = TALLY
@@ -165,7 +170,7 @@ def _tally(work: Work, gradients: Gradients, shard: Any, first: Any, end: int, t
     cleared = table[work.first_bin[first] : work.first_bin[first if shard else end]]
     for cell in range(cleared.size):
         cleared.flat[cell] = 0.0
-    slopes, curvatures, in_bag, slope_rounder, curvature_rounder = gradients
+    slopes, curvatures, in_bag, _, slope_rounder, curvature_rounder = gradients
     rows = work.rows[work.ranges[shard, _smaller(work), 0] : work.ranges[shard, _smaller(work), 1]]
     for place, row in enumerate(rows):
         coming = np.intp(rows[np.uint64(min(place + _AHEAD, len(rows) - 1))])
@@ -256,9 +261,20 @@ def _split_next(work: Work) -> None:
     nodes[_smaller(work)]["table"] = work.free[state["free"]]
 
 
+@inner_kernel
+def _finish(work: Work, limits: Limits) -> None:
+    state = work.state[0]
+    for waiting in work.waiting[: state["waiting"]]:
+        work.nodes[waiting]["column"] = -1
+    for node in work.nodes[: state["first"] + state["count"]]:
+        curvature = max(node["totals"][WEIGHT], limits.min_weight) + limits.penalty
+        node["value"] = work.learning_rate * (node["totals"][SUMS] / curvature)
+
+
 @outer_kernel
-def add_to_scores(work: Work, value: Vector, scores: Vector, shard: int) -> None:
-    for node in range(len(value)):
+def score_shard(work: Work, gradients: Gradients, shard: Any) -> None:
+    for node in range(work.state[0]["first"] + work.state[0]["count"]):
         if work.nodes[node]["column"] < 0:
+            value = work.nodes[node]["value"]
             for row in work.rows[work.ranges[shard, node, 0] : work.ranges[shard, node, 1]]:
-                scores[row] += value[node]
+                gradients.scores[row] += value

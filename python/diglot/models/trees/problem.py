@@ -84,7 +84,7 @@ class Problem:
         gini = gains.TWO_CLASSES if self.classes == 2 else gains.GINI
         subsets = 0
         if self.classes > 2 and not growth.id3 and self.schema.levels:
-            subsets = int((1 << np.minimum(levels[levels > 0], MOST_LEVELS_TRIED_IN_FULL)).sum())
+            subsets = int(np.maximum(1 << np.minimum(levels, MOST_LEVELS_TRIED_IN_FULL) >> 1, levels).sum())
         return Task(
             y=self.y,
             weights=self.weights,
@@ -99,7 +99,7 @@ class Problem:
             min_bucket=growth.min_bucket,
             max_depth=growth.max_depth,
             max_surrogate=0 if growth.id3 else min(growth.max_surrogate, len(levels) - 1 or 1),
-            subset_steps=subsets * self.classes // 2,
+            subset_steps=subsets * self.classes,
         )
 
     def values(self, sums: Matrix) -> Matrix:

@@ -95,7 +95,7 @@ def _search(
                 found["score"] = information(levels, by_level, total, least, bar)
             else:
                 if len(total) <= 2 or count > MOST_LEVELS_TRIED_IN_FULL:
-                    order_levels(levels, by_level, total, criterion, scratch.keys, left)
+                    order_levels(levels, by_level, total, criterion, scratch.keys, left, scratch.spare)
                     order = scratch.orders[ascending(scratch.keys[:count], scratch.orders), :count]
                 found["score"] = best_subset(
                     levels, by_level, total, order, criterion, least, bar, tie, left, routes

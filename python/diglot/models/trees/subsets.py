@@ -17,6 +17,8 @@ def tally_levels(
     """Fill in the levels that a node's `own` entries have, with their sums and the total, and count them."""
     keep_small()
     count, width = 0, len(total)
+    for k in range(width):
+        total[k] = 0.0
     for entry in own:
         if entry >> 32 == MISSING:
             break
@@ -30,10 +32,10 @@ def tally_levels(
         w = weight[slot] if len(weight) else 1.0
         levels[count - 1]["rows"] += 1
         levels[count - 1]["mass"] += w
-        sums[count - 1, int(target[slot]) if width > 1 else 0] += w if width > 1 else target[slot]
-    for k in range(width):
-        total[k] = 0.0
-        for place in range(count):
+        k, amount = (int(target[slot]), w) if width > 1 else (0, target[slot])
+        sums[count - 1, k] += amount
+    for place in range(count):
+        for k in range(width):
             total[k] += sums[place, k]
     return count
 
@@ -56,34 +58,38 @@ def information(levels: Array, sums: Matrix, total: Vector, min_bucket: int, bar
 
 @helper_kernel
 def order_levels(
-    levels: Array, sums: Matrix, total: Vector, criterion: int, keys: Vector, axis: Vector
+    levels: Array, sums: Matrix, total: Vector, criterion: int, keys: Vector, axis: Vector, cells: Array
 ) -> None:
-    """The keys by which levels cross: their means or, with many classes, their first principal component."""
+    """The keys by which levels cross: their means or, with many classes, their first principal component.
+
+    `cells` is as long as the node, and so has room to list the pairs of level and class that occur.
+    """
     keep_small()
-    whole = 0.0
+    whole, count = 0.0, 0
     for place in range(len(levels)):
         whole += levels[place]["mass"]
         keys[place] = sums[place, 0] / levels[place]["mass"] * (-1 if criterion == TWO_CLASSES else 1)
+        for k in range(len(total) if len(total) > 2 else 0):
+            if sums[place, k] > 0:
+                cells[count], count = place << 32 | k, count + 1
     if len(total) <= 2:
         return
     for k in range(len(total)):
         axis[k] = np.cos(k)  # any start of the power iteration that favours no pattern of classes
     for _ in range(30):
         centre, size = 0.0, 1e-300
+        for place in range(len(levels)):
+            keys[place] = 0.0
+        for cell in cells[:count]:
+            keys[cell >> 32] += axis[cell & SLOT] * sums[cell >> 32, cell & SLOT]
         for k in range(len(total)):
             centre += axis[k] * total[k] / whole
-        for place in range(len(levels)):
-            along = 0.0
-            for k in range(len(total)):
-                along += axis[k] * sums[place, k]
-            keys[place] = along / levels[place]["mass"] - centre
-            size = max(size, abs(keys[place]))
-        for k in range(len(total)):
             axis[k] = 0.0
         for place in range(len(levels)):
-            pull = keys[place] / size / whole
-            for k in range(len(total)):
-                axis[k] += pull * sums[place, k]
+            keys[place] = keys[place] / levels[place]["mass"] - centre
+            size = max(size, abs(keys[place]))
+        for cell in cells[:count]:
+            axis[cell & SLOT] += keys[cell >> 32] / size / whole * sums[cell >> 32, cell & SLOT]
 
 
 @helper_kernel
