@@ -38,7 +38,7 @@ fold_encoder <- function(frame, table, traits) {
 fold_frame <- function(frame, table, rows, formula) {
   if (is.null(table)) return(frame[rows, , drop = FALSE])
   table <- table[rows, , drop = FALSE]
-  part <- stats::model.frame.default(formula, table, na.action = stats::na.pass)
+  part <- model_frame(with_poly_state(stats::terms(formula), table), table, list())
   if (nrow(part) != length(rows)) fail("The formula's variables must be columns of `data` for it to be refitted.")
   if (!inherits(formula, "terms")) attr(part, "terms") <- freeze_terms(attr(part, "terms"), table)
   for (name in intersect(c("(weights)", "(offset)"), names(frame))) part[[name]] <- frame[[name]][rows]

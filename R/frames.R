@@ -43,7 +43,7 @@ training_frame <- function(formula, data, extras, na_action, traits) {
   }
   picked <- extras
   if (!is.null(extras$subset)) picked$subset <- as.call(list(checked_subset, extras$subset))
-  frame <- model_frame(stats::terms(formula, data = data), data, picked, when_needed)
+  frame <- model_frame(with_poly_state(stats::terms(formula, data = data), data), data, picked, when_needed)
   if (traits$encoding != "codes") frame <- without_unused_levels(frame)
   terms <- freeze_terms(attr(frame, "terms"), data)
   if (any(dimnames(attr(terms, "factors"))[[1L]][1L] == attr(terms, "term.labels"))) {

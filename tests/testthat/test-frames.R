@@ -30,3 +30,10 @@ test_that("text keeps its fitted order of levels when the collation changes", {
 
   expect_equal(rows$x, cbind(data$text == "B", data$text == "c") + 0)
 })
+
+test_that("poly() gives equal values equal rows, so that tied neighbours all vote", {
+  fit <- dg_knn(mpg ~ poly(cyl, 2), mtcars, k = 1)
+
+  expect_equal(unname(predict(fit, mtcars)), stats::ave(mtcars$mpg, mtcars$cyl))
+  expect_true(dg_parity(fit)$passed)
+})

@@ -31,6 +31,13 @@ freeze_terms <- function(terms, data) {
   terms
 }
 
+# The first evaluation of poly() gives equal values slightly different rows, so that row order would settle ties
+# among neighbours or splits. An evaluation from its stored state does not.
+with_poly_state <- function(terms, data) {
+  if (!any(all.names(terms) == "poly") || !is.null(attr(terms, "predvars"))) return(terms)
+  attr(suppressWarnings(stats::model.frame.default(terms, data, na.action = NULL)), "terms")
+}
+
 # With no `data`, the columns are the environment's variables that have a value for each row.
 variables_in <- function(env, names, rows) {
   found <- mget(names, env, inherits = TRUE, ifnotfound = list(NULL))

@@ -118,6 +118,42 @@ def test_light_classes_keep_their_shares_where_rpart_distorts_them(r, cars):
     assert abs(theirs - shares).max() > 0.05
 
 
+def test_ties_in_a_polynomial_basis_are_ties_for_the_reference_too(r, cars):
+    report = dg.parity(fitted("knn", "mpg ~ poly(carb, 2)", cars, k=1))
+
+    assert report, report
+
+
+def test_a_glm_that_r_never_settles_must_be_at_least_as_likely(r):
+    x, y = [-3, -2, -1, 0, 1, 2, 3, 4, 9], [0, 0, 0, 1, 1, 1, 1, 1, 0]
+    fit = fitted("glm", "y ~ x", {"x": x, "y": y}, family="binomial", link="cloglog", weights=[9] * 8 + [1])
+    poor = with_fit(fit, estimates=replace(fit._trained.fit.estimates, coef=np.array([-30.0, 0])))
+
+    assert verdicts(dg.parity(fit))["coefficients"] == "departs"
+    assert dg.parity(fit)
+    assert not dg.parity(poor)
+
+
+@pytest.mark.parametrize("link", ["sqrt", "identity", "log"])
+def test_the_null_deviance_without_an_intercept_is_rs(r, cars, link):
+    report = dg.parity(fitted("glm", "carb ~ 0 + wt", cars, family="poisson", link=link))
+
+    assert verdicts(report)["deviance, null deviance"] == "agrees"
+
+
+@pytest.mark.parametrize("noise", [3e-2, 3e-3, 1e-7])
+def test_the_likelihood_of_a_close_gamma_fit_keeps_its_digits(r, noise):
+    x, errors = np.random.default_rng(0).normal(size=(2, 50))
+    y = np.exp(x + noise * errors)
+    fit = fitted("glm", "y ~ x", {"x": x, "y": y}, family="Gamma", link="log")
+
+    code = "sum(dgamma(y, shape, scale = mean / shape, log = TRUE))"
+    expected = r(code, y=y, shape=50 / fit.deviance, mean=fit.fitted().to_numpy())
+
+    # The deviance itself has about 16 + log10(noise) digits.
+    assert fit.log_lik == pytest.approx(np.asarray(expected).item(), rel=1e-8)
+
+
 def test_a_wrong_encoding_is_found(r, cars):
     fit = dg.lm("mpg ~ log(wt)", cars)
     origin = fit._trained.origin

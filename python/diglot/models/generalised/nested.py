@@ -23,6 +23,8 @@ def null_deviance(rows: Source, family: Family, found: Survey) -> float:
     """With only the intercept and the offset, or whichever of them there is."""
     if rows.schema.intercept and not found.offset:
         return found.deviance
+    if not (rows.schema.intercept or found.offset) and 0 in family.eta(np.array(family.rule.edges, float)):
+        return math.inf  # every mean is at the end of its range, which makes the data impossible
     return deviance_with(rows, family, found, np.arange(int(rows.schema.intercept)))
 
 

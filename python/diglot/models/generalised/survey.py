@@ -36,7 +36,11 @@ class Survey:
             return math.inf
         if family.name == "Gamma":
             shape = self.weight / deviance
-            return self.weight * (shape * (math.log(shape) - 1) - math.lgamma(shape) - 0.5) + self.constant
+            if shape < 1e4:
+                normaliser = shape * (math.log(shape) - 1) - math.lgamma(shape)
+            else:  # those terms would cancel, and Stirling's series is exact to rounding
+                normaliser = math.log(shape / (2 * math.pi)) / 2 - 1 / (12 * shape)
+            return self.weight * (normaliser - 0.5) + self.constant
         size = self.rows if family.name == "gaussian" else self.weight
         return self.constant - size * (math.log(2 * math.pi * deviance / size) + 1) / 2
 

@@ -17,6 +17,8 @@ ZERO_WEIGHTS = (
 FRACTIONAL_COUNTS = (
     "R rounds counts and weights that are not whole, or gives an infinite AIC. diglot does not."
 )
+NEVER_SETTLES = "R's glm takes full steps, and here they never settle. diglot shortens them, and converges."
+SATURATED = "The fit passes through every row, so its AIC measures only rounding."
 STOPS_EARLY = "By default R's glm stops short of the maximum. The other rows take its steps to convergence."
 
 
@@ -33,8 +35,11 @@ def glm(trial: Trial) -> list[Check]:
     )
     gaps = {name: coefficient_gap(trial, coef, side["coef"], side["errors"]) for name, side in both.items()}
     theirs = both[min(gaps, key=gaps.__getitem__)]  # a fit that was converted from R stopped where R does
+    deviance = both["converged"]["deviance"].item()
     if fit.separated or fit.at_edge:
-        return _without_maximum(trial, "glm", gaps["converged"], both["converged"]["deviance"].item())
+        return _at_least_as_likely(trial, "glm", gaps["converged"], deviance, NO_MAXIMUM)
+    if not theirs["settled"].item() and gaps["converged"] > ITERATED:
+        return _at_least_as_likely(trial, "glm", gaps["converged"], deviance, NEVER_SETTLES)
     residuals = family.numbers(data).y - theirs["fitted"]
     tolerance = max(rounding_allowance(trial, theirs["coef"], residuals), ITERATED)
     errors, note = fit.estimates.standard_errors(fit.dispersion), _unfinished(trial)
@@ -65,6 +70,8 @@ def glm(trial: Trial) -> list[Check]:
 
 def _aic_departure(trial: Trial) -> str:
     family = trial.model.distribution
+    if family.estimates_dispersion and not trial.fit.df_residual:
+        return SATURATED
     if family.name == "gaussian" and not trial.weights.all():
         return ZERO_WEIGHTS
     rows = family.numbers(trial.data)
@@ -79,7 +86,7 @@ def multinom(trial: Trial) -> list[Check]:
     coef, errors = theirs["coef"], theirs["errors"]
     difference = coefficient_gap(trial, fit.coef.values, coef, errors)
     if fit.separated:
-        return _without_maximum(trial, source, difference, theirs["deviance"].item())
+        return _at_least_as_likely(trial, source, difference, theirs["deviance"].item(), NO_MAXIMUM)
     return [
         Check("coefficients", source, difference, BFGS, _unfinished(trial)),
         Check(
@@ -94,7 +101,9 @@ def _unfinished(trial: Trial) -> str:
     return "" if trial.fit.converged else "The solver stopped before it converged."
 
 
-def _without_maximum(trial: Trial, source: str, difference: float, deviance: float) -> list[Check]:
+def _at_least_as_likely(
+    trial: Trial, source: str, difference: float, deviance: float, why: str
+) -> list[Check]:
     """All that can be asked is that the fit's predictions are as likely as R's."""
     fit, data = trial.fit, trial.data
     with np.errstate(all="ignore"):
@@ -104,6 +113,6 @@ def _without_maximum(trial: Trial, source: str, difference: float, deviance: flo
             ours = -2 * trial.weights @ np.log(fit.probabilities(data)[np.arange(len(data)), data.y] + 1e-300)
     excess = float(ours - deviance) / (fit.null_deviance or 1)
     return [
-        Check("coefficients", source, difference, ITERATED, departure=NO_MAXIMUM),
+        Check("coefficients", source, difference, ITERATED, departure=why),
         Check("deviance above R's", source, excess, BFGS),
     ]

@@ -31,6 +31,7 @@ reference_glm <- function(case, family, link, variance, start, rescue) {
   kept <- !is.na(stats::coef(stopped))
   x <- stats::model.matrix(stopped)[, kept, drop = FALSE]
   converged <- stopped
+  change <- 0
   for (round in seq_len(if (any(kept)) 100L else 0L)) {
     before <- converged
     step <- try(silent = TRUE, stats::glm.fit(
@@ -45,8 +46,10 @@ reference_glm <- function(case, family, link, variance, start, rescue) {
     change <- abs(converged$linear.predictors - before$linear.predictors)
     if (max(change) <= 1e-13 * max(abs(before$linear.predictors))) break
   }
+  settled <- max(change) <= 1e-6 * max(abs(converged$linear.predictors))
   lapply(list(stopped = stopped, converged = converged), function(fit) {
     list(
+      settled = settled && all(abs(fit$linear.predictors) < 1e12), # it can also jam, far out
       coef = stats::coef(fit), errors = sqrt(diag(stats::vcov(fit))), fitted = stats::fitted(fit),
       deviance = fit$deviance, null_deviance = fit$null.deviance, aic = fit$aic, df = fit$df.residual
     )

@@ -61,7 +61,8 @@ reference_frame <- function(sides, computed, visible, columns, extras, keeps_mis
     frame[stats::complete.cases(frame[needed]), , drop = FALSE]
   }
   options <- list(na.action = complete, drop.unused.levels = !keeps_levels)
-  frame <- do.call(stats::model.frame, c(list(formula, data), Filter(length, extras), options))
+  terms <- with_poly_state(stats::terms(formula, data = data), data)
+  frame <- do.call(stats::model.frame, c(list(terms, data), Filter(length, extras), options))
   with_contrasts(with_text_order(frame, names(Filter(is.character, columns)), levels), contrasts)
 }
 
