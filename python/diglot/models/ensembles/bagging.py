@@ -65,12 +65,12 @@ class Bagging:
         seeds = for_columns.integers(2**64, size=count, dtype=np.uint64)
         grown = grow_trees(self.bins, self.y, self.classes, np.ones(n), bags, seeds, self.mtry, self.limits)
         require_room((grown.value.size + self.bins.route_total(grown.splits)) * self.n_trees / count)
-        nodes = self.bins.nodes(grown.splits, grown.value, grown.sizes)
+        nodes, gains = self.bins.nodes(grown.splits, grown.value, grown.sizes)
         losses = None
         if self.X is not None:
             outside = (bags == 0) & (self.weights > 0)
             losses = permutation_losses(nodes, self.X, self.y, self.weights, outside, for_shuffles)
-        return Batch(nodes, self.bins.gains(grown.splits), grown.ends | -(bags > 0).astype(np.int32), losses)
+        return Batch(nodes, gains, grown.ends | -(bags > 0).astype(np.int32), losses)
 
     def _draw_bags(self, random: np.random.Generator, count: int) -> Indices:
         """How often each row is drawn for each of `count` trees."""

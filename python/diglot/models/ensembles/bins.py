@@ -9,8 +9,9 @@ from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
 from ...numeric.compiled import kernel
 from ...numeric.threads import parallel, spans
 from ..data import Data
-from ..trees.nodes import Nodes, Splits, runs, starts_of
-from .search import BINS, MISSING
+from ..trees.kernels import keep_small, outer_kernel
+from ..trees.nodes import Nodes, Splits, lengths_of, starts_of
+from .search import BINS, MISSING, branch_of
 
 _CELLS_PER_PIECE = 1 << 16
 _SHARE_BY_WIDTH = 0.25  # of the bins; without it a long tail would fall into one
@@ -28,43 +29,63 @@ class Bins:
     def by_row(self) -> Indices:
         return self.codes.T.copy()
 
+    @cached_property
+    def _levels(self) -> tuple[Indices, Indices]:
+        """Where each column's levels start among all, and the bin of each. A number has none."""
+        none = np.empty(0, np.uint8)
+        by_column = [self.level_bins.get(j, none) for j in range(len(self.sizes))]
+        return starts_of(np.array([len(bins) for bins in by_column])), np.concatenate(by_column)
+
     def route_total(self, splits: Array) -> int:
         """How many routes `nodes` would make for a grower's records."""
         columns = splits["column"]
-        return int(self._route_counts(columns[columns >= 0]).sum()) if self.level_bins else 0
+        return int(lengths_of(self._levels[0])[columns[columns >= 0]].sum()) if self.level_bins else 0
 
-    def _route_counts(self, columns: Indices) -> Indices:
-        """The number of levels of each of `columns`, or 0 where it is split as a number."""
-        counts = np.zeros(len(self.sizes), np.intp)
-        counts[list(self.level_bins)] = [len(bins) for bins in self.level_bins.values()]
-        return counts[columns]
-
-    def nodes(self, splits: Array, value: Matrix, sizes: Indices) -> Nodes:
-        """Trees with `sizes` nodes each, from a grower's records, which count children from their root."""
-        roots, is_inner = starts_of(sizes)[:-1], splits["column"] >= 0
-        inner = np.flatnonzero(is_inner)
-        column, missing = splits["column"][inner], splits["missing"] * is_inner
-        route_counts = self._route_counts(column)
-        route_start = starts_of(route_counts)
-        routes = np.empty(route_start[-1], np.int16)
-        for factor in np.unique(column[route_counts > 0]):
-            own = np.flatnonzero(column == factor)
-            opposite = np.unpackbits(splits["levels"][inner[own]], axis=1, bitorder="little")
-            branches = opposite[:, self.level_bins[factor]] ^ missing[inner[own], None]
-            routes[runs(route_start[own], route_counts[own])] = branches.ravel()
-        threshold = np.where(route_counts, 0.0, self.edges[column, splits["cut"][inner]])
-        return Nodes(
-            roots,
-            (splits["child"] + np.repeat(roots, sizes)) * is_inner,
-            missing.astype(np.int16),
-            value,
-            starts_of(is_inner),
-            Splits(column, threshold, np.zeros(len(inner), np.bool_), route_start, routes),
+    def nodes(self, splits: Array, value: Matrix, sizes: Indices) -> tuple[Nodes, Vector]:
+        """Trees with `sizes` nodes each, from a grower's records, and the total gain of each column."""
+        m, count, starts = len(splits), (len(splits) - len(sizes)) // 2, starts_of(sizes)
+        child, missing, split_start = np.zeros(m, np.int32), np.zeros(m, np.int16), np.zeros(m + 1, np.int32)
+        column, threshold, route_start = (
+            np.empty(count, np.int32),
+            np.zeros(count),
+            np.zeros(count + 1, np.int32),
         )
+        routes, gains = np.empty(self.route_total(splits), np.int16), np.zeros(len(self.sizes))
+        by_node, by_split = (child, missing, split_start), (column, threshold, route_start, routes)
+        _translate(splits, starts, self.edges, self._levels, by_node, by_split, gains)
+        questions = Splits(column, threshold, np.zeros(count, np.bool_), route_start, routes)
+        return Nodes(starts[:-1], child, missing, value, split_start, questions), gains
 
-    def gains(self, splits: Array) -> Vector:
-        """The total gain of each column's splits."""
-        return np.bincount(splits["column"] + 1, splits["gain"], len(self.sizes) + 1)[1:]
+
+@outer_kernel
+def _translate(
+    splits: Array,
+    starts: Indices,
+    edges: Matrix,
+    levels: tuple[Indices, Indices],
+    by_node: tuple[Array, ...],
+    by_split: tuple[Array, ...],
+    gains: Vector,
+) -> None:
+    """Fill in the arrays of `Nodes` and `Splits` from records that count their children from their root."""
+    keep_small()
+    (child, missing, split_start), (column, threshold, route_start, routes) = by_node, by_split
+    (first_level, level_bins), count, place = levels, 0, 0
+    for tree in range(len(starts) - 1):
+        for node in range(starts[tree], starts[tree + 1]):
+            split = splits[node]
+            if split["column"] >= 0:
+                j = column[count] = split["column"]
+                child[node], missing[node] = starts[tree] + split["child"], split["missing"]
+                gains[j] += split["gain"]
+                is_factor = first_level[j] < first_level[j + 1]
+                if not is_factor:
+                    threshold[count] = edges[j, split["cut"]]
+                for level in range(first_level[j], first_level[j + 1]):
+                    routes[place], place = branch_of(np.intp(level_bins[level]), split, is_factor), place + 1
+                count += 1
+                route_start[count] = place
+            split_start[node + 1] = count
 
 
 def bin_columns(data: Data) -> Bins:

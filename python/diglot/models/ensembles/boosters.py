@@ -66,8 +66,8 @@ class Booster(ABC):
         """The trees of the first rounds, and the gain that each column brings them."""
         records, values = zip(*(tree for trees in self.rounds[:rounds] for tree in trees), strict=True)
         splits = np.frombuffer(b"".join(records), records[0].dtype)  # concatenate is slow with records
-        bins, sizes = self.problem.bins, np.array([len(value) for value in values])
-        return bins.nodes(splits, np.concatenate(values), sizes), bins.gains(splits)
+        sizes = np.array([len(value) for value in values])
+        return self.problem.bins.nodes(splits, np.concatenate(values), sizes)
 
 
 class GradientBooster(Booster):
