@@ -106,3 +106,12 @@ def test_names_are_escaped_in_a_notebook():
     for page in (fit._repr_html_(), fit.summary()._repr_html_()):
         assert "<script>" not in page
         assert "&lt;script&gt;`</th>" in page
+
+
+def test_a_file_that_could_not_be_loaded_is_not_written(path, monkeypatch):
+    monkeypatch.setattr(file, "MOST_HEADER_BYTES", 10_000)
+    before = path.read_bytes()
+
+    with pytest.raises(dg.DiglotError, match="names and levels take"):
+        dg.save(dg.lm("y ~ g", DATA | {"g": ["a" * 10_000, "b"] * 3}), path)
+    assert path.read_bytes() == before

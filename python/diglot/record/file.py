@@ -52,6 +52,11 @@ def _pieces(trained: Trained) -> list[Any]:
         position += stored.nbytes + padding
     header = _to_json({"diglot": VERSION, "arrays": table, "content": content}).encode()
     header += b" " * (-(PREAMBLE.size + len(header)) % ALIGNMENT)
+    if len(header) > MOST_HEADER_BYTES:  # no reader would open it
+        raise DiglotError(
+            f"The fit's names and levels take {len(header):,} bytes, and the limit is {MOST_HEADER_BYTES:,}. "
+            "Use fewer levels, or shorter ones."
+        )
     size = PREAMBLE.size + len(header) + position + DIGEST_SIZE
     pieces = [PREAMBLE.pack(MAGIC, FORMAT, len(header), size), header, *payload]
     digest = hashlib.sha256()
