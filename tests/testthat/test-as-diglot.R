@@ -75,3 +75,16 @@ test_that("a diglot fit is left as it is, and other classes are refused", {
   expect_identical(as_diglot(fit), fit)
   expect_error(as_diglot(loess(mpg ~ wt, cars)), "class `loess`", class = "diglot_error")
 })
+
+test_that("a converted fit takes its breaks and levels only from the rows that it was fitted to", {
+  rows <- mtcars
+  counted <- lm(mpg ~ cut(wt, 3, labels = FALSE) + as.numeric(factor(cyl)), rows)
+  stated <- lm(mpg ~ cut(wt, c(0, 3, 6)) + as.numeric(factor(cyl, levels = c(8, 4, 6))), rows)
+  expect_equal(predict(as_diglot(counted), mtcars[1:2, ]), fitted(counted)[1:2])
+
+  rows <- mtcars[1:5, ]
+
+  expect_error(as_diglot(counted), "pass those as `data`")
+  expect_equal(predict(as_diglot(counted, mtcars), mtcars[1:2, ]), fitted(counted)[1:2])
+  expect_equal(predict(as_diglot(stated), mtcars[1:2, ]), fitted(stated)[1:2])
+})

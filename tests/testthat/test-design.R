@@ -58,14 +58,31 @@ test_that("summaries of a column, and constants, keep their training values", {
   expect_equal(predict(through_file(fit), data[1:2, ]), fitted(fit)[1:2], tolerance = 1e-12)
 })
 
+test_that("levels that a term finds for itself keep their training values", {
+  data <- example_rows()
+  terms <- c(
+    "cut(x, 3)", "cut(x, 4, labels = FALSE)", "cut(z, 2, c('lo', 'hi'), right = FALSE)", "as.numeric(cut(x, 3))",
+    "factor(k, labels = c('u', 'v', 'w'))", "ordered(s, labels = 1:3)", "as.numeric(factor(k))",
+    "log(as.integer(factor(s)))", "I(x * cut(0 * z + 5, 3, FALSE))"
+  )
+  for (term in terms) {
+    formula <- as.formula(paste("y ~ z +", term))
+    fit <- dg_lm(formula, data)
+    expected <- fitted(lm(formula, data))[c(5, 9)]
+
+    expect_equal(predict(fit, data[c(5, 9), ]), expected, tolerance = 1e-12, label = term)
+    expect_equal(predict(through_file(fit), data[c(5, 9), ]), expected, tolerance = 1e-12, label = term)
+  }
+})
+
 test_that("a term that cannot travel is refused by name", {
   data <- example_rows()
   twice <- function(x) 2 * x
   log <- function(x) x^2
   loose <- rnorm(nrow(data))
   terms <- c(
-    "splines::ns(x, 2)", "twice(x)", "log(x)", "loose", "I(x * loose)", "data$x", "rank(x)", "cut(x, 3)",
-    "as.numeric(factor(k))", "I(day - 1)", "ifelse(l, a, o)"
+    "splines::ns(x, 2)", "twice(x)", "log(x)", "loose", "I(x * loose)", "data$x", "rank(x)",
+    "I(day - 1)", "ifelse(l, a, o)"
   )
   for (term in terms) {
     fit <- dg_lm(as.formula(paste("y ~ z +", term)), data)

@@ -35,5 +35,5 @@ test_that("poly() gives equal values equal rows, so that tied neighbours all vot
   fit <- dg_knn(mpg ~ poly(cyl, 2), mtcars, k = 1)
 
   expect_equal(unname(predict(fit, mtcars)), stats::ave(mtcars$mpg, mtcars$cyl))
-  expect_true(dg_parity(fit)$passed)
+  expect_true(all(dg_parity(fit)$passed))
 })

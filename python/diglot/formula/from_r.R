@@ -3,6 +3,7 @@
 
 column_summaries <- c("mean", "sd", "var", "median", "min", "max", "sum", "quantile", "range", "IQR", "mad")
 stateful_transforms <- c("scale", "poly", "ns", "bs")
+level_learners <- c("cut", "factor", "ordered", "as.numeric", "as.double", "as.integer")
 unevaluated_arguments <- c("function", "~", "quote", "with", "local", "$", "@", "::", ":::")
 
 `%||%` <- function(x, otherwise) if (is.null(x)) otherwise else x
@@ -20,9 +21,11 @@ freeze_terms <- function(terms, data) {
   outside <- vector("list", length(predvars) - 1L)
   for (i in which(length(others) > 0L | vapply(as.list(predvars)[-1L], is.call, NA))) {
     variable <- predvars[[i + 1L]]
-    if (any(all.names(variable)[-1L] %in% c(others, column_summaries, stateful_transforms))) {
+    if (any(all.names(variable)[-1L] %in% c(others, column_summaries, stateful_transforms, level_learners))) {
       predvars[[i + 1L]] <- variable <- freeze_arguments(variable, data, env, columns)
     }
+    is_predictor <- i > attr(terms, "response")
+    if (is_predictor && is.call(variable)) predvars[[i + 1L]] <- variable <- freeze_levels(variable, data, env)
     outside[i] <- list(outside_names(variable, env, columns))
   }
   attr(terms, "predvars") <- predvars
@@ -75,9 +78,42 @@ freeze_arguments <- function(call, data, env, columns) {
 freeze_call <- function(call, data, env, columns) {
   call <- freeze_arguments(call, data, env, columns)
   name <- called_name(call)
-  if (!name %in% c(column_summaries, stateful_transforms)) return(call)
+  if (!name %in% c(column_summaries, stateful_transforms)) return(freeze_levels(call, data, env))
   value <- suppressWarnings(eval(call, data, env)) # model.frame() has given these warnings
   if (name %in% column_summaries && is.atomic(value)) value else stats::makepredictcall(value, call)
+}
+
+# These calls number or label the levels that they find, which new rows would change.
+freeze_levels <- function(call, data, env) {
+  name <- called_name(call)
+  if (!name %in% level_learners || length(call) < 2L) return(call)
+  if (!identical(get0(name, env, mode = "function"), get(name, baseenv()))) return(call)
+  value_of <- function(x) suppressWarnings(eval(x, data, env))
+  if (name == "cut") return(freeze_cut(match.call(cut.default, call), value_of) %||% call)
+  if (name %in% c("factor", "ordered")) {
+    if (length(call) == 2L) return(call)
+    given <- match.call(factor, call)
+    if (is.null(given$labels) || !is.null(given$levels)) return(call)
+    given$levels <- levels(value_of(given[!names(given) %in% "labels"]))
+    return(given)
+  }
+  inner <- call[[2L]]
+  if (is.call(inner) && called_name(inner) != "cut" && is.null(inner$levels) && is.factor(x <- value_of(inner))) {
+    call[[2L]] <- base::call("factor", inner, levels = levels(x))
+  }
+  call
+}
+
+# A number of equal intervals, with the outer edges moved out by a thousandth of the range. NULL for other cuts.
+freeze_cut <- function(call, value_of) {
+  count <- value_of(call$breaks)
+  if (!is.numeric(count) || length(count) != 1L || !is.numeric(x <- value_of(call$x))) return(NULL)
+  ends <- as.double(range(x, na.rm = TRUE))
+  outer <- ends + c(-1, 1) * Find(function(size) size > 0, c(diff(ends), abs(ends[1L]), 1)) / 1000
+  if (ends[1L] == ends[2L]) ends <- outer
+  edges <- seq.int(ends[1L], ends[2L], length.out = as.integer(count) + 1L)
+  call$breaks <- replace(edges, c(1L, length(edges)), outer)
+  call
 }
 
 is_constant <- function(value) is.atomic(value) && !is.null(value) && !is.object(value) && is.null(dim(value))

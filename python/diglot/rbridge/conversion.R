@@ -55,13 +55,20 @@ recovered_data <- function(fit, extras) {
   for (i in seq_along(variables)) {
     called <- setdiff(all.names(variables[[i]])[-1L], all.vars(variables[[i]]))
     label <- names(attr(fit$terms, "dataClasses"))[i]
-    needs_rows <- any(called %in% c(column_summaries, stateful_transforms))
+    needs_rows <- any(called %in% c(column_summaries, stateful_transforms)) ||
+      (i > 1L && learns_levels(variables[[i]], stand_in_data(fit, variables, extras), env))
     if (needs_rows && !(is.data.frame(frame) && is.data.frame(fit$model) && same(label))) {
       stop("`", label, "` depends on the training rows as a whole, so pass those as `data`.")
     }
   }
   if (is.null(frame) || is.null(found)) return(stand_in_data(fit, variables, extras))
   if (is.environment(found)) variables_in(found, all.vars(attr(fit$terms, "predvars")), nrow(frame)) else found
+}
+
+learns_levels <- function(x, data, env) {
+  if (!is.call(x)) return(FALSE)
+  frozen <- tryCatch(suppressWarnings(freeze_levels(x, data, env)), error = function(error) NULL)
+  !identical(frozen, x) || any(vapply(as.list(x)[-1L], learns_levels, NA, data, env))
 }
 
 # No rows, and each column of the type that the fit records or, inside a call, that its use suggests.
