@@ -211,7 +211,8 @@ def _response(given: Any) -> Vector | Matrix | Labels:
 def _with_response(data: Data, given: Any) -> Data:
     y = _response(given)
     if isinstance(y, Labels):
-        return replace(data, schema=replace(data.schema, classes=y.classes), y=y.codes)
+        codes = y.codes.astype(np.intp, copy=False)  # narrow codes would overflow in a model's arithmetic
+        return replace(data, schema=replace(data.schema, classes=y.classes), y=codes)
     return replace(
         data, schema=replace(data.schema, classes=None, integer_response=holds_integers(given)), y=y
     )

@@ -90,6 +90,18 @@ def test_labels_keep_their_type(case, labels):
     assert set(predicted) <= set(labels)
 
 
+@classifiers
+@pytest.mark.parametrize(
+    "labels", [DATA.label, pd.Series(np.arange(len(DATA)) % 2 == 1)], ids=["factor", "logical"]
+)
+def test_labels_beside_a_matrix_give_the_formula_s_model(case, labels):
+    fit = case.fit(DATA[["a", "b"]].to_numpy(), labels)
+
+    expected = case.numbers(case.fit("y ~ a + b", DATA.assign(y=labels)), NEW)
+    # BLAS rounds by layout.
+    np.testing.assert_allclose(case.numbers(fit, NEW[["a", "b"]].to_numpy()), expected, rtol=1e-9, atol=1e-11)
+
+
 @each(lambda case: case.response == "label" and case.name not in ("svm", "perceptron"))
 def test_probabilities_have_a_named_column_for_each_class(case):
     fit = case.fit()
