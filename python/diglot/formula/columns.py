@@ -75,6 +75,8 @@ def from_numpy(values: Array, name: str) -> Column:
         values = np.asanyarray(values).view(np.ndarray if isinstance(values, np.matrix) else type(values))[
             :, 0
         ]
+    if values.ndim == 2 and kind in "OUT":  # as to_numpy() gives for a frame of mixed types
+        return _matrix_of_objects(values, name)
     if values.ndim not in (1, 2) or (values.ndim == 2 and kind not in "fiub"):
         raise DiglotError(
             f"`{name}` must be one column, or a matrix of numbers, but has shape {values.shape}."
@@ -94,6 +96,20 @@ def from_numpy(values: Array, name: str) -> Column:
     if kind in "OUT":
         return from_objects(values.tolist(), name)
     raise unusable(name, values.dtype)
+
+
+def _matrix_of_objects(values: Array, name: str) -> Array:
+    matrix = np.empty(values.shape, order="F")
+    for j, cells in enumerate(values.T):
+        column = from_objects(cells.tolist(), name)
+        if isinstance(column, Labels) and is_logical(column.classes):
+            column = np.where(column.codes < 0, np.nan, column.codes)
+        if not isinstance(column, np.ndarray):
+            raise DiglotError(
+                f"`{name}` holds text or dates. Pass a data frame, so that each column keeps its type."
+            )
+        matrix[:, j] = column
+    return matrix
 
 
 def from_rows(rows: Sequence[Any], name: str) -> Column:

@@ -12,7 +12,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-import diglot
 import diglot as dg
 from diglot.formula.frames import as_column, as_frame, is_frame
 from diglot.formula.readers import holds_integers
@@ -166,7 +165,7 @@ frame = frames.as_frame({"y": [1, 2], "x": [1, 2], "s": ["a", "b"]})
 encode.encode_training("y ~ log(x) + s", frame, model, None, None)
 print(sorted({"pandas", "polars", "pyarrow", "scipy", "numba"} & sys.modules.keys()))
 """
-    folder = Path(diglot.__file__).parents[1]
+    folder = Path(dg.__file__).parents[1]
     assert subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True).strip() == "[]"
 
 
@@ -179,3 +178,11 @@ def test_a_row_of_a_pandas_frame_is_matched_by_name(table):
             fit.predict(row.rename({"z": "Z"}))
         with pytest.raises(dg.DiglotError, match="not as `data`"):
             fit.predict(data=table)
+
+
+def test_a_matrix_of_objects_is_read_if_it_holds_only_numbers():
+    frame = pd.DataFrame({"count": pd.array([1, None], "Int64"), "flag": [True, False], "text": ["1", "2"]})
+
+    np.testing.assert_array_equal(as_column(frame[["count", "flag"]].to_numpy(), "X"), [[1, 1], [np.nan, 0]])
+    with pytest.raises(dg.DiglotError, match="Pass a data frame"):
+        as_column(frame.to_numpy(), "X")
