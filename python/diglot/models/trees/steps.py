@@ -11,7 +11,7 @@ import numpy as np
 from .columns import MISSING, SLOT, partition
 from .cuts import search_cuts
 from .gains import SQUARES, TWO_CLASSES
-from .kernels import keep_small, outer_kernel, pasted_kernel
+from .kernels import helper_kernel, keep_small, outer_kernel, pasted_kernel
 from .rows import ask, choose_class, poll, regroup, summarise
 from .state import NODES, ROUTES, SPLITS, Book, Scratch, Slots, Task
 from .subsets import (
@@ -103,9 +103,10 @@ def _search(
         bar = max(bar, found["score"] + tie)
 
 
-@pasted_kernel
+@helper_kernel
 def _choose(node: Any, task: Task, slots: Slots, book: Book, scratch: Scratch) -> None:
     """Take the best split, if there is one, and give a branch to each row that it can place."""
+    keep_small()
     best, column = -np.inf, 0
     for found in book.candidates:
         best = max(best, found["score"])
@@ -134,9 +135,10 @@ def _choose(node: Any, task: Task, slots: Slots, book: Book, scratch: Scratch) -
         node["missing"] = heaviest if task.id3 or abs(sides[0] - sides[1]) > 1e-12 * sides[0] else -1
 
 
-@pasted_kernel
+@helper_kernel
 def _keep(node: Any, column: int, gain: float, task: Task, slots: Slots, book: Book) -> None:
     """Add a column's candidate to the node's splits, and put it to the rows that the earlier ones left."""
+    keep_small()
     own, found = slots.entries[column, node["start"] : node["stop"]], book.candidates[column]
     routes = book.candidate_routes[task.first_level[column] : task.first_level[column + 1]]
     split, used = book.splits[book.used[SPLITS]], book.used
@@ -168,9 +170,10 @@ def _imitate(node: Any, first: int, end: int, task: Task, slots: Slots, book: Bo
             imitate_by_cut(own, node, slots.vote, found)
 
 
-@pasted_kernel
+@helper_kernel
 def _divide(at: int, task: Task, slots: Slots, book: Book, scratch: Scratch) -> None:
     """Keep the surrogates that do better than the majority, best first, and move the rows to new children."""
+    keep_small()
     node, child = book.nodes[at], book.used[NODES]
     if node["wants_surrogates"]:
         keys, own_gain = scratch.keys[: len(book.candidates)], book.splits[node["first_split"]]["gain"]
