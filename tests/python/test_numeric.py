@@ -12,6 +12,7 @@ import diglot as dg
 from diglot.numeric.checksum import checksum
 from diglot.numeric.compiled import kernel
 from diglot.numeric.moments import moments
+from diglot.numeric.quartiles import five_numbers
 from diglot.numeric.threads import parallel, serial_blas
 from diglot.numeric.triangles import tall_qr
 
@@ -157,3 +158,16 @@ def test_moments_of_many_rows_with_a_factor_are_those_of_the_definition(before, 
     np.testing.assert_allclose(
         found.scatter / found.weight, np.cov(A.T, aweights=weights, ddof=0), atol=1e-12
     )
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 20_002, 300_003])
+@pytest.mark.parametrize("pattern", ["random", "sorted", "tied", "in step with the sample"])
+def test_five_numbers_are_the_quantiles(count, pattern):
+    noise = np.random.default_rng(0).normal(size=count)
+    beat = np.arange(count) % max(count // 4096, 1) == 0
+    values = {"random": noise, "sorted": np.sort(noise), "tied": noise.round()}.get(
+        pattern, noise + 50 * beat
+    )
+
+    # Only the interpolation between two neighbours can round differently.
+    np.testing.assert_allclose(five_numbers(values), np.quantile(values, [0, 0.25, 0.5, 0.75, 1]), rtol=1e-14)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import EPSILON, Indices, Matrix, Vector
-from .threads import blas_has_small_kernels, checkpoint, spans
+from .threads import checkpoint, spans
 
 _CHUNK_CELLS = 1 << 16  # a centred chunk stays in the core's own cache
-_PANEL = 8  # columns; times a chunk, that is under the million multiplications that OpenBLAS calls small
 
 
 @dataclass(frozen=True)
@@ -94,8 +93,6 @@ def _products_about(centre: Vector, X: Matrix, y: Vector | None, weights: Vector
     size = min(n, max(_CHUNK_CELLS // width, 512))
     buffer = np.empty((size, width), order="F" if X.strides[0] < X.strides[1] else "C")
     products = np.zeros((width, width))
-    # BLAS's symmetric product copies its operands first, which takes most of its time on few columns.
-    panels = n >= 4096 and width <= 64 and blas_has_small_kernels()
     for rows in spans(n, size):
         chunk = buffer[: rows.stop - rows.start]
         np.subtract(X[rows], centre[:p], out=chunk[:, :p])
@@ -104,11 +101,6 @@ def _products_about(centre: Vector, X: Matrix, y: Vector | None, weights: Vector
         chunk[:, -1] = 1
         if weights is not None:
             chunk *= np.sqrt(weights[rows])[:, None]
-        if panels:
-            for part in spans(width, min(_PANEL, width // 2 + 1)):
-                first = max(part.start - 1, 0)  # numpy would see that a square block is symmetric
-                products[part, first:] += chunk[:, part].T @ chunk[:, first:]
-        else:
-            products += chunk.T @ chunk
+        products += chunk.T @ chunk
         checkpoint()
-    return np.triu(products) + np.triu(products, 1).T if panels else products
+    return products

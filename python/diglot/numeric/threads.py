@@ -49,13 +49,6 @@ def _blas_libraries(scipy_loaded: bool) -> Any:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-@cache
-def blas_has_small_kernels() -> bool:
-    """Whether small products skip the copying that large ones repay. OpenBLAS's do with AVX-512."""
-    kinds = {getattr(library, "architecture", None) for library in _blas_libraries(False)}
-    return bool(kinds) and kinds <= {"SkylakeX", "Cooperlake", "SapphireRapids"}
-
-
 class _SerialBlas:
     """Holds BLAS to one thread. The limit is process-wide, so the last holder lifts it."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...messages import DiglotError, listed, warn
 from ...numeric.arrays import Vector
+from ...numeric.quartiles import five_numbers
 from ..base import Model, Task
 from ..data import Data, Source
 from ..options import require_range
@@ -129,7 +130,4 @@ def _residual_quantiles(data: Data, coef: Vector) -> Vector:
         plain = target(block) - linear_part(block.X, coef)
         return plain if block.weights is None else plain * np.sqrt(block.weights)
 
-    ordered = data.by_block(residuals)
-    ordered.sort()  # numpy's vectorised sort is quicker than its selection of five ranks
-    places = [divmod((len(ordered) - 1) * quarter, 4) for quarter in range(5)]
-    return np.array([ordered[i] + (ordered[i + (r > 0)] - ordered[i]) * r / 4 for i, r in places])
+    return five_numbers(data.by_block(residuals))
