@@ -18,7 +18,9 @@ ROWS = 2000
 def estimator(pair):
     name = pair.name.replace("_", "") + ("regressor" if pair.classes == 0 else "classifier")
     [kind] = [kind for key, kind in vars(diglot.sklearn).items() if key.lower() == name]
-    return kind(**{option: value for option, value in pair.options.items() if option != "family"})
+    options = {key.replace("seed", "random_state"): value for key, value in pair.options.items()}
+    options.pop("family", None)
+    return kind(**options)
 
 
 def cells(pair, interface, fit, predict, X, y):

@@ -88,7 +88,8 @@ PAIRS = [
     ),
     Pair(
         "mlp",
-        neural_network.MLPClassifier(max_iter=10),
-        {"solver": "adam", "max_iter": 10, "batch_size": 200, "step": 1e-3},
+        # Seeded, and with a longer step, since ten epochs of 100 rows end near where chance starts them.
+        neural_network.MLPClassifier(max_iter=10, learning_rate_init=0.003, random_state=0),
+        {"solver": "adam", "max_iter": 10, "batch_size": 200, "step": 0.003, "seed": 0},
     ),
 ]

@@ -44,7 +44,10 @@ class Outcomes:
 def in_row_order(parts: Sequence[Outcomes], rows: Sequence[Indices]) -> Outcomes:
     """One from several, whose `rows` together hold each row once."""
     fields = {name: joined(parts, name) for name in ("truth", "predicted", "weights", "scores")}
-    return replace(parts[0], **fields).take(np.argsort(np.concatenate(rows)))
+    order = np.concatenate(rows)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return replace(parts[0], **fields).take(places)
 
 
 def observed(
