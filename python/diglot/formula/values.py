@@ -8,7 +8,7 @@ import numpy as np
 from ..messages import DiglotError
 from ..numeric.arrays import Array, Mask, distinct
 from ..output.values import Classes, Labels, Named
-from .columns import LOGICAL, is_logical, label_name
+from .columns import LOGICAL, is_logical, label_name, recode
 from .syntax import Literal, Node, Scalar, call, deparse
 
 Rows: TypeAlias = Array | Named | Labels  # one entry per row; Named is a matrix with column names
@@ -99,7 +99,7 @@ def as_labels(value: Value) -> Labels:
         )
         positions.append(len(levels) - 1)
     if len(levels) < len(found):
-        codes = np.array([*positions, -1], dtype=np.intp).take(codes)
+        codes = recode(codes, positions)
     return Labels(codes, Classes(tuple(levels), tuple(levels.values()), "factor"))
 
 

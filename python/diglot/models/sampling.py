@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..messages import DiglotError, counted
-from ..numeric.arrays import Array, Indices, Mask, Vector, distinct
+from ..numeric.arrays import Array, Indices, Mask, Vector, distinct, inverse_order
 from .data import Data
 
 
@@ -12,7 +12,7 @@ def by_first_appearance(values: Array) -> Indices:
     found, codes = distinct(values)
     first = np.full(len(found), len(values))
     np.minimum.at(first, codes, np.arange(len(values)))
-    return np.argsort(np.argsort(first))[codes]
+    return inverse_order(np.argsort(first))[codes]
 
 
 def _shuffled_within(strata: Array, random: np.random.Generator) -> tuple[Indices, Indices]:

@@ -51,12 +51,9 @@ def attended(work: Callable[[], Outcome], data: Data, models: Sequence[Model]) -
         return work()
     if any(callable(value) for model in models for value in vars(model).values()):
         return work()  # R's functions must stay on R's thread
-    with (
-        collected_warnings() as warnings,
-        Clock("Fitting") as clock,
-    ):  # warnings must point at the user's call
+    with collected_warnings() as warnings, Clock("Fitting") as clock:
         outcome = stoppable(work, waiting=clock.tick)
-    for message in warnings:
+    for message in warnings:  # given from this thread, they point at the user's call
         warn(message)
     return outcome
 

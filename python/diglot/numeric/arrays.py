@@ -15,6 +15,20 @@ Array: TypeAlias = NDArray[Any]
 EPSILON = float(np.finfo(np.float64).eps)
 
 
+def read_only(values: Array) -> Array:
+    """Row-major doubles, and read-only as R's arrays are, so that one compiled signature serves all."""
+    view = np.ascontiguousarray(values, np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
+def inverse_order(order: Indices) -> Indices:
+    """Where each item stands in a permutation."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
+
+
 def joined(parts: Sequence[Any], field: str) -> Any:
     """One array from that field of each part, or None if it is None."""
     values = [getattr(part, field) for part in parts]

@@ -158,10 +158,9 @@ def _array(hint: Any) -> Reader:
     scalar = np.generic if scalar is Any else get_origin(scalar) or scalar
 
     def read(plain: Any, parts: Parts) -> Array:
-        if _tag(plain) != "array" or not issubclass(
-            (array := parts.arrays[plain["index"]]).dtype.type, scalar
-        ):
-            raise Malformed
+        _expect(_tag(plain) == "array")
+        array = parts.arrays[plain["index"]]
+        _expect(issubclass(array.dtype.type, scalar))
         return array
 
     return read

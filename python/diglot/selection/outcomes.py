@@ -9,7 +9,7 @@ import numpy as np
 from ..messages import DiglotError
 from ..models.base import Fit
 from ..models.data import Data
-from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector, joined
+from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector, inverse_order, joined
 from ..output.values import Classes
 
 # What a metric needs for each class besides the prediction. Decision values can rank rows too.
@@ -44,10 +44,7 @@ class Outcomes:
 def in_row_order(parts: Sequence[Outcomes], rows: Sequence[Indices]) -> Outcomes:
     """One from several, whose `rows` together hold each row once."""
     fields = {name: joined(parts, name) for name in ("truth", "predicted", "weights", "scores")}
-    order = np.concatenate(rows)
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return replace(parts[0], **fields).take(places)
+    return replace(parts[0], **fields).take(inverse_order(np.concatenate(rows)))
 
 
 def observed(

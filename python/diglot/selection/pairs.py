@@ -22,6 +22,7 @@ from .metrics import choose_metrics, positive_class, roc_points
 from .outcomes import Outcomes
 
 _MOST_CLASSES = 5000
+_DIGITS = Classes(("0", "1"), (0, 1), "plain")
 
 
 def of_numbers(metric: str, truth: Any, predicted: Any, weights: Any = None) -> float:
@@ -120,8 +121,7 @@ def _labels(given: Any, name: str) -> Labels:
     if isinstance(column, Labels):
         return labels
     if set(labels.classes.values) <= {0, 1}:  # so that 1 is positive even where only 0 occurs
-        binary = Classes(("0", "1"), (0, 1), "plain")
-        return Labels(_codes_among(labels, binary), binary)
+        return Labels(_codes_among(labels, _DIGITS), _DIGITS)
     return Labels(labels.codes, replace(labels.classes, kind="plain"))
 
 
@@ -152,7 +152,7 @@ def _codes_among(labels: Labels, classes: Classes) -> Array:
 def _as_digits(labels: Labels, beside: Labels) -> Labels:
     """Beside zeros and ones, logical values are those, as in `accuracy(y, probability > 0.5)`."""
     if is_logical(labels.classes) and {"0", "1"}.issuperset(beside.classes.names):
-        return Labels(labels.codes, Classes(("0", "1"), (0, 1), "plain"))
+        return Labels(labels.codes, _DIGITS)
     return labels
 
 

@@ -115,8 +115,7 @@ def estimates(solution: Solution, coef: Vector, least_norm: bool = False) -> Est
 
 
 def warn_of_aliasing(schema: Schema, solution: Solution, least_norm: bool = False) -> None:
-    every = schema.coefficients
-    if names := [every[column] for column in solution.aliased]:
+    if names := [schema.coefficients[column] for column in solution.aliased]:
         outcome = "the coefficients are the ones of least norm" if least_norm else "they get no coefficient"
         warn(
             f"Aliased columns: {listed(names)}. Each is a combination of the columns before it, so {outcome}."

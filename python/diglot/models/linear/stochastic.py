@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...numeric.arrays import Array, Indices, Vector
+from ...numeric.arrays import Indices, Vector, read_only
 from ...numeric.threads import spans
 from ..data import BLOCK_CELLS, Data, Source
 from ..views import thinned
@@ -19,13 +19,6 @@ if TYPE_CHECKING:
 WORK_PER_CALL = 50_000_000  # multiplications between two chances to interrupt
 CURVES = ("identity", "logit", "log")  # the links that the kernel inverts, in its order
 DECAY = {None: 0, "constant": 0, "inverse_sqrt": 0.5, "inverse": 1}
-
-
-def _read_only(values: Array | None) -> Array:
-    """One layout and one flag for the kernel, so that it is compiled once."""
-    view = np.ascontiguousarray(np.empty(0) if values is None else values).view()
-    view.flags.writeable = False
-    return view
 
 
 def by_rows(data: Source) -> Source:
@@ -90,7 +83,8 @@ class Sweeps:
     def _sweep(self, block: Data, curve: int, rate: float, drift: Vector, moving: Vector) -> None:
         from .kernels import sgd_rows
 
-        X, y, weights, offset = map(_read_only, (block.X, block.y, block.weights, block.offset))
+        given = (block.X, block.y, block.weights, block.offset)
+        X, y, weights, offset = (read_only(np.empty(0) if part is None else part) for part in given)
         order = np.arange(len(X)) if self.random is None else self.random.permutation(len(X))
         for part in spans(len(X), max(WORK_PER_CALL // self.width // self.batch, 1) * self.batch):
             sgd_rows(

@@ -12,7 +12,7 @@ from contextlib import nullcontext
 import numpy as np
 
 from ...messages import Progress
-from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector
+from ...numeric.arrays import Array, Indices, Mask, Matrix, Vector, inverse_order
 from ...numeric.threads import checkpoint, parallel, spans, workers
 from ..data import Data, Schema
 from ..linear.least_squares import least_squares
@@ -50,9 +50,8 @@ class Smoother:
 
     def left_out(self, rows: Indices, progress: Progress) -> Vector:
         """The fit at each of these training rows without it, accurate enough to compare bandwidths."""
-        places = np.empty_like(self.order)
-        places[self.order] = np.arange(len(places))
-        return self._by_tiles(self.Z.T[places[rows]], places[rows], progress)[0]
+        places = inverse_order(self.order)[rows]
+        return self._by_tiles(self.Z.T[places], places, progress)[0]
 
     def _by_tiles(self, points: Matrix, own: Indices | None, progress: Progress) -> tuple[Vector, Mask]:
         p, n = self.Z.shape

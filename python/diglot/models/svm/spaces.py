@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 
 from ...messages import DiglotError
-from ...numeric.arrays import Array, Indices, Matrix, Vector
+from ...numeric.arrays import Indices, Matrix, Vector, read_only
 from ...numeric.threads import parallel, spans
 from . import tiles
 
@@ -17,13 +17,6 @@ if TYPE_CHECKING:
 
 _TASK_WORK = 1 << 24  # multiplications: under a millisecond, yet far more than handing out a task costs
 _FUNCTION_ROWS = 1024  # a user's function is asked for at most this many rows and columns at once
-
-
-def _read_only(values: Array) -> Array:
-    """Row-major, and read-only as R's arrays are, so that one compiled signature serves all."""
-    view = np.ascontiguousarray(values, np.float64).view()
-    view.flags.writeable = False
-    return view
 
 
 class Space(Protocol):
@@ -55,7 +48,7 @@ class BuiltIn:
         }[kernel.name]
         assert X.shape[1:] == origin.shape == scale.shape  # the kernel trusts them
         points, half_squares = np.empty(X.shape), np.empty(len(X))
-        tiles.place(_read_only(X), _read_only(origin), math.sqrt(factor) / scale, points, half_squares)
+        tiles.place(read_only(X), read_only(origin), math.sqrt(factor) / scale, points, half_squares)
         return cls((kind, kernel.degree, kernel.coef0), points, half_squares)
 
     def __len__(self) -> int:
@@ -96,7 +89,7 @@ class Stored:
 
     @classmethod
     def of(cls, gram: Matrix) -> "Stored":
-        return cls(_read_only(gram.T if gram.flags.f_contiguous else gram), np.arange(len(gram)))
+        return cls(read_only(gram.T if gram.flags.f_contiguous else gram), np.arange(len(gram)))
 
     def __len__(self) -> int:
         return len(self.index)
