@@ -3,13 +3,13 @@
 import narwhals as nw
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
 import diglot as dg
 from contracts.cases import LEVELS, each, frame, lenient
 
+pl = pytest.importorskip("polars")  # `./dev windows` has none
 pytestmark = lenient
 DATA = frame()
 NEW = frame(12, seed=1).assign(b=lambda d: d.b.mask(d.index == 3))

@@ -4,7 +4,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -17,6 +16,11 @@ pytestmark = lenient
 MARK = 7654321.125
 
 
+def polars(data):
+    """Make a polars frame. `./dev windows` has no polars."""
+    return pytest.importorskip("polars").DataFrame(data)
+
+
 def containers(x, y):
     """Ways of giving the arrays `x` and `y`, most of them without a copy."""
     return {
@@ -25,7 +29,7 @@ def containers(x, y):
         "dict": lambda: ("y ~ x", {"x": x, "y": y}),
         "pandas": lambda: ("y ~ x", pd.DataFrame({"x": x, "y": y}, copy=False)),
         "Series": lambda: (pd.DataFrame({"x": x}, copy=False), pd.Series(y, copy=False)),
-        "polars": lambda: ("y ~ x", pl.DataFrame({"x": x, "y": y})),
+        "polars": lambda: ("y ~ x", polars({"x": x, "y": y})),
         "Arrow": lambda: ("y ~ x", pa.table({"x": x, "y": y})),
     }
 
@@ -54,9 +58,9 @@ def test_an_edit_to_one_cell_of_many_changes_nothing_or_is_refused(kind, edited)
         (dict, lambda d: d["x"].reverse()),
         (dict, dict.clear),
         (pd.DataFrame, lambda d: d.__setitem__("x", 0)),
-        (pl.DataFrame, lambda d: d.__setitem__((0, "x"), 99)),
-        (pl.DataFrame, lambda d: d.extend(d.clone())),
-        (pl.DataFrame, lambda d: d.drop_in_place("x")),
+        (polars, lambda d: d.__setitem__((0, "x"), 99)),
+        (polars, lambda d: d.extend(d.clone())),
+        (polars, lambda d: d.drop_in_place("x")),
     ],
 )
 def test_an_edit_to_the_container_changes_nothing(make, edit):
@@ -93,7 +97,7 @@ def planted(case):
 TABLES = {
     "pandas": lambda d: d.set_axis([f"SECRET {i}" for i in range(len(d))])[:120],
     "pandas by id": lambda d: d.set_axis(np.arange(len(d)) + 7654321)[:120],
-    "polars": lambda d: pl.from_pandas(d)[:120],
+    "polars": lambda d: polars(d)[:120],
     "Arrow": lambda d: pa.Table.from_pandas(d).slice(0, 120),
 }
 
