@@ -1,7 +1,7 @@
 """Data larger than memory
 
-Two worker processes of one thread and 480 MB each read Parquet files of 20 predictors, which come to more
-than their combined limit. The numbers do not compress, so from the operating system's cache they are
+Two worker processes of one thread and 480 MB each read Parquet files of 20 predictors, which come to over
+four times their combined limit. The numbers do not compress, so from the operating system's cache they are
 read at the speed of copying memory; "from disk" empties that cache before each run. A ratio of 0.667 to
 reading is 1.5 times its time. Memory is the highest resident size of a worker. The slower peers race on a
 twentieth of the rows, with no limit on memory. biglm cannot read Parquet, so it gets its chunks in memory,
@@ -26,7 +26,7 @@ import diglot as dg
 from distributed import Client, LocalCluster
 from harness import Peer, Row, close, race, race_in_r
 
-WORKERS, LIMIT, FILES, FEW, ROWS_PER_FILE = 2, 480e6, 80, 4, 100_000
+WORKERS, LIMIT, FILES, FEW, ROWS_PER_FILE = 2, 480e6, 240, 12, 100_000
 SMALL = f"{FEW * ROWS_PER_FILE:,} × 20"
 PREDICTORS = [f"x{number}" for number in range(1, 21)]
 LINEAR, LOGISTIC = (f"{response} ~ {' + '.join(PREDICTORS)}" for response in ("y", "won"))
@@ -107,7 +107,7 @@ def peak(client):
 
 def past_the_limit(client, folder, few):
     size = sum(path.stat().st_size for path in folder.rglob("*.parquet"))
-    assert size > WORKERS * LIMIT
+    assert size >= 4 * WORKERS * LIMIT
     shape = f"{FILES * ROWS_PER_FILE:,} × 20, {size / 1e9:.1f} GB"
     linear(dg.dataset(few)), logistic(dg.dataset(few))
     before, processes = peak(client), set(client.nthreads())

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -44,13 +46,50 @@ def select_columns(data: Source, kept: Indices) -> Source:
     return map_rows(data, lambda block: replace(block, schema=schema, X=block.X[:, chosen]), schema)
 
 
+@runtime_checkable
+class BoundedSource(Source, Protocol):
+    @property
+    def most_rows(self) -> int | None:
+        """How many rows there are, or a little more, if that is known without a further pass."""
+
+
+class Presampled:
+    """A source whose first pass also gathers one row in `stride`, so that `subsample` need make none."""
+
+    def __init__(self, source: Source, stride: int) -> None:
+        self.source, self.schema, self.stride = source, source.schema, stride
+        self.sample: Data | None = None
+
+    def reduce(
+        self, statistic: Callable[[Data], Statistic], merge: Callable[[Statistic, Statistic], Statistic]
+    ) -> Statistic:
+        if self.sample is not None:
+            return self.source.reduce(statistic, merge)
+        draw = partial(_drawn, self.stride, 0)
+        result, parts = self.source.reduce(
+            lambda block: (statistic(block), draw(block)), lambda a, b: (merge(a[0], b[0]), a[1] + b[1])
+        )
+        self.sample = _stacked(self.schema, parts)
+        return result
+
+    def stream(self) -> Iterator[Data]:
+        return self.source.stream()
+
+
 def subsample(data: Source, stride: int, seed: int = 0) -> Data:
     """Gather about one row in `stride`. Uneven gaps keep it from beating with a pattern in the rows."""
+    if isinstance(data, _Mapped):
+        return data.change(subsample(data.source, stride, seed))
+    if isinstance(data, Presampled) and data.sample and seed == 0 and 0.5 <= data.stride / stride <= 2:
+        return data.sample
+    return _stacked(data.schema, data.reduce(partial(_drawn, stride, seed), list.__add__))
 
-    def of_block(block: Data) -> list[Data]:
-        starts = np.arange(0, len(block), stride)
-        rows = starts + np.random.default_rng(seed).integers(stride, size=len(starts))
-        return [block.take(rows[rows < len(block)])]
 
-    parts = data.reduce(of_block, list.__add__)
-    return Data(data.schema, *(joined(parts, field) for field in ("X", "y", "weights", "offset")))
+def _drawn(stride: int, seed: int, block: Data) -> list[Data]:
+    starts = np.arange(0, len(block), stride)
+    rows = starts + np.random.default_rng(seed).integers(stride, size=len(starts))
+    return [block.take(rows[rows < len(block)])]
+
+
+def _stacked(schema: Schema, parts: list[Data]) -> Data:
+    return Data(schema, *(joined(parts, field) for field in ("X", "y", "weights", "offset")))

@@ -80,6 +80,10 @@ class Dataset:
             parts += [(file.path, groups, keys, (file.size, sum(file.groups))) for groups in runs]
         return parts
 
+    def has_small_groups(self, width: int) -> bool:
+        """Whether no row group, read `width` columns at a time, is larger than a partition should be."""
+        return all(rows * width <= PART_CELLS for file in self._files for rows in file.groups)
+
     def require_unchanged(self) -> None:
         """Refuse if a file has been added, removed or rewritten."""
         if _fingerprint(list_files(self.path)) != self.fingerprint:

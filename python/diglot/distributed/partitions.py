@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,23 @@ from dask.delayed import Delayed
 
 from ..formula.values import missing_in
 from ..messages import DiglotError, counted, listed
+from ..numeric.threads import spans
 from ..output.values import Labels
 from ..record.trained import matrix_schema
 from ..tables.columns import Column, LongIntegers, Times, is_logical
 from ..tables.frames import Frame, Statistic, as_frame
 from ..tables.readers import is_partitioned
 from .parquet import Dataset, read_frame
-from .running import compute, merge_task, replay_warnings, task, tree_reduce, with_warnings
+from .running import (
+    FAN_IN,
+    busy_count,
+    compute,
+    merge_task,
+    replay_warnings,
+    task,
+    tree_reduce,
+    with_warnings,
+)
 
 # The names under which vectors given beside the data join each of its partitions.
 RESPONSE, WEIGHTS, OFFSET = "(response)", "(weights)", "(offset)"
@@ -101,7 +111,14 @@ class Partitioned:
     def reduce(
         self, statistic: Callable[[Frame], Statistic], merge: Callable[[Statistic, Statistic], Statistic]
     ) -> Statistic:
-        leaves = list(map(self.task(partial(with_warnings, statistic)), self.parts))
+        files, count = self.files, len(self.parts)
+        if files is not None and files.has_small_groups(len(self.names)) and count >= FAN_IN * busy_count():
+            # A task costs Dask more than reading such a part. These groups merge as their tasks would have.
+            files.require_unchanged()
+            of_group = task(partial(with_warnings, _reduced, self.read, statistic, merge))
+            leaves = [of_group(self.parts[group]) for group in spans(count, FAN_IN)]
+        else:
+            leaves = list(map(self.task(partial(with_warnings, statistic)), self.parts))
         return replay_warnings(
             compute([tree_reduce(merge_task(merge, 0), leaves)], "Reading partitions", leaves)
         )[0]
@@ -114,6 +131,12 @@ class Partitioned:
 
 def _with_frame(read: Reader, function: Callable[..., Any], part: Sequence[Any], *others: Any) -> Any:
     return function(read(part), *others)
+
+
+def _reduced(
+    read: Reader, statistic: Callable[[Frame], Any], merge: Callable[[Any, Any], Any], parts: list[Any]
+) -> Any:
+    return reduce(merge, (statistic(read(part)) for part in parts))
 
 
 def is_array(data: Any) -> bool:

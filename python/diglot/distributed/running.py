@@ -65,6 +65,12 @@ def tree_reduce(merge: Callable[..., Delayed], leaves: list[Delayed], *shared: D
     return leaves[0]
 
 
+def busy_count() -> int:
+    """Count the tasks that keep every thread busy nearly to the end."""
+    client = running_client()
+    return 4 * (thread_count() if client is None else sum(client.nthreads().values()))
+
+
 def compute(tasks: Sequence[Delayed], label: str = "", steps: Sequence[Delayed] = ()) -> list[Any]:
     """Run tasks for their values. Progress counts `steps`, which are among the tasks or lead to them."""
     client = running_client()
@@ -129,6 +135,6 @@ def map_on_cluster(work: Callable[[Any], Any], items: Sequence[Any], label: str 
 
 def map_in_batches(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     """Map a few items for each of the cluster's threads at a time, since each may hold its own rows."""
-    waiting, size = iter(items), max(4 * sum(running_client().nthreads().values()), 16)
+    waiting, size = iter(items), max(busy_count(), 16)
     while batch := list(islice(waiting, size)):
         yield from map_on_cluster(work, batch)

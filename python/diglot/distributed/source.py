@@ -104,6 +104,10 @@ class PartitionedSource:
         assert self.survey is not None
         return self.survey.rows
 
+    @property
+    def most_rows(self) -> int | None:
+        return self.n_rows if self.survey else len(self.table.files) if self.table.files else None
+
     def filter(self, keep: Callable[[Data], Mask] | None) -> Subset:
         return filtered(self.table, self.encoder, self.schema, keep, self.n_rows)
 

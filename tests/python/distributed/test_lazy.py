@@ -157,7 +157,7 @@ def test_quantiles_by_passes_are_exact(values, most):
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "others"), [("glm", {"family": "binomial"}, 2), ("multinom", {}, 4)]
+    ("name", "options", "others"), [("glm", {"family": "binomial"}, 2), ("multinom", {}, 3)]
 )
 def test_a_likelihood_takes_a_pass_for_each_newton_step(tasks_run, name, options, others):
     random = np.random.default_rng(3)
@@ -179,3 +179,35 @@ def test_columns_of_objects_cost_three_passes(tasks_run):
 
     assert dg.lm("y ~ x", frame).nobs == 3
     assert sum(str(key).startswith("partition-") for key in tasks_run) == 1 + 3
+
+
+@pytest.fixture(scope="module")
+def many_files(tmp_path_factory):
+    folder, random = tmp_path_factory.mktemp("many"), np.random.default_rng(3)
+    rows = pd.DataFrame({"x": np.sort(random.normal(size=35_000)), "z": random.normal(size=35_000)})
+    rows["won"] = (rows.x > random.logistic(size=len(rows))) * 1
+    for number in range(35):
+        rows[1000 * number : 1000 * (number + 1)].to_parquet(folder / f"{number}.parquet")
+    return folder, rows
+
+
+def test_small_files_share_tasks_and_give_the_same_bits(many_files, monkeypatch, tasks_run):
+    answers, counts = [], []
+    for threads in ("1", "2"):  # shared tasks would be too few for two threads
+        monkeypatch.setenv("DIGLOT_NUM_THREADS", threads)
+        tasks_run.clear()
+        answers.append(dg.lm("won ~ x + z", dg.dataset(many_files[0])).coef)
+        counts.append(sum(str(key).startswith("partition-") for key in tasks_run))
+
+    assert counts == [5, 35]
+    np.testing.assert_array_equal(*answers)
+
+
+def test_the_starting_sample_of_a_dataset_costs_no_pass(many_files, monkeypatch, tasks_run):
+    folder, rows = many_files
+    monkeypatch.setenv("DIGLOT_NUM_THREADS", "2")
+
+    fit, expected = (dg.glm("won ~ x + z", data, family="binomial") for data in (dg.dataset(folder), rows))
+
+    assert sum(str(key).startswith("partition-") for key in tasks_run) == 35 * (1 + fit.iterations)
+    np.testing.assert_allclose(fit.coef, expected.coef, rtol=0, atol=1e-12)

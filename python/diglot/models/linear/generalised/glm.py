@@ -22,7 +22,7 @@ from .families import DEFAULTS, Family, FamilyName, VarianceName
 from .fit import GeneralisedFit
 from .iterative import iterate
 from .links import NAMED_POWERS, LinkName
-from .newton import separation_note
+from .newton import presampled, separation_note
 from .refits import null_deviance
 from .response import summarise_response
 from .theta import estimate_theta
@@ -127,7 +127,7 @@ class Generalised(SupervisedModel):
 
     def solve(self, data: Source) -> GeneralisedFit:
         with workers():
-            return self._solve(data)
+            return self._solve(presampled(data, len(data.schema.coefficients)))
 
     def _solve(self, data: Source) -> GeneralisedFit:
         family, schema = self.distribution, data.schema

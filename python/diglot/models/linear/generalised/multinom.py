@@ -21,7 +21,7 @@ from ..least_squares import least_squares
 from ..predictor import warn_of_aliasing
 from .multinom_counts import as_labels, rows_with_counts
 from .multinom_fit import MultinomialFit, coefficient_names
-from .newton import maximise, sample_of, separation_note
+from .newton import maximise, presampled, sample_of, separation_note
 from .softmax import SoftmaxLikelihood
 
 MOST_COEFFICIENTS = 4000  # the information matrix is then 128 MB
@@ -59,8 +59,7 @@ class Multinomial(SupervisedModel):
             return self._solve(data)
 
     def _solve(self, given: Source) -> MultinomialFit:
-        data = map_rows(given, as_labels)
-        schema = data.schema
+        schema = given.schema
         assert schema.classes is not None
         K, q = len(schema.classes), len(schema.coefficients)
         if not 0 < (K - 1) * q <= MOST_COEFFICIENTS:
@@ -68,6 +67,8 @@ class Multinomial(SupervisedModel):
                 f"With {K:,} classes and {q:,} columns there are {(K - 1) * q:,} coefficients, and softmax "
                 f"regression takes from 1 to {MOST_COEFFICIENTS:,}. Change the columns, or use lda or mlp."
             )
+        given = presampled(given, (K - 1) * q)
+        data = map_rows(given, as_labels)
         tallies = given.reduce(partial(_tallies, K), add)
         totals, rows_of_counts = tallies[:K], int(tallies[K])
         if not totals.all():

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from ....core.data import Data, Source
-from ....core.views import subsample
+from ....core.views import BoundedSource, Presampled, subsample
 from ....messages import Progress, counted, listed, warn
 from ....numeric.arrays import Array, Mask, Matrix, Vector
 from ....numeric.optimisers import METHOD_NAMES
@@ -154,10 +154,22 @@ def separation_note(response: str, names: tuple[str, ...]) -> str:
 
 def sample_of(data: Source, rows: int, coefficients: int) -> Data | None:
     """Draw rows enough to start from, if they are a small share of all."""
+    stride = _sample_stride(data, rows, coefficients)
+    return subsample(data, stride) if stride else None
+
+
+def presampled(data: Source, coefficients: int) -> Source:
+    """Have the first pass draw the rows for `sample_of`, if it is known how many there are."""
+    rows = data.most_rows if isinstance(data, BoundedSource) else None
+    stride = rows and _sample_stride(data, rows, coefficients)
+    return Presampled(data, stride) if stride else data
+
+
+def _sample_stride(data: Source, rows: int, coefficients: int) -> int | None:
     cells = SAMPLE_CELLS if isinstance(data, Data) else SAMPLE_CELLS // 2  # it passes through one worker
     wanted = min(rows // 24, cells // max(len(data.schema.columns), 1))
     stride = rows // max(wanted, ROWS_PER_COEFFICIENT * coefficients, 2000)
-    return subsample(data, stride) if stride >= 4 and coefficients else None
+    return stride if stride >= 4 and coefficients else None
 
 
 @np.errstate(all="ignore")  # a trial point may be anywhere
