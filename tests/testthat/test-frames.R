@@ -38,3 +38,18 @@ test_that("sequences are numbered as they first appear, from a column or a vecto
   expect_error(read(replace(data, "x", c(1, NA, 3, 4)), "id"), "cannot skip", class = "diglot_error")
   expect_error(predict(dg_lm(mpg ~ wt, mtcars), mtcars, sequence = "cyl"), "no `sequence`", class = "diglot_error")
 })
+
+test_that("a long frame drops the rows that lm drops, whatever is missing and wherever", {
+  set.seed(1)
+  whole <- data.frame(y = rnorm(10001), x = rnorm(10001), zero = 0, k = rpois(10001, 3), g = gl(2, 1, 10001))
+  before <- getOption("matprod")
+  for (name in names(whole)) {
+    for (row in c(1, 10001)) {
+      d <- whole
+      d[row, name] <- if (is.double(d[[name]]) && row == 1) NaN else NA
+      fit <- suppressWarnings(dg_lm(y ~ ., d), classes = "diglot_warning") # `zero` is aliased
+      expect_identical(na.action(fit), na.action(lm(y ~ ., d)))
+    }
+  }
+  expect_identical(getOption("matprod"), before)
+})
