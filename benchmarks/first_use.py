@@ -1,0 +1,40 @@
+"""First use
+
+The time that a new installation spends once on compiling, for each job in benchmarks/workloads.py on 200
+rows: a new process with no compiled code, less the same process again. The target is at most 2.5 times what
+a new process takes to import scikit-learn's models.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from harness import Cell, timed
+from workloads import WORKLOADS
+
+MOST_IMPORTS = 2.5
+MODELS = "cluster, discriminant_analysis, ensemble, linear_model, neighbors, neural_network, svm, tree"
+JOB = "import sys, workloads; workloads.WORKLOADS[sys.argv[1]](200)()"
+
+
+def new_process(*arguments, **variables):
+    """Time one."""
+    start, command = time.perf_counter(), [sys.executable, "-W", "ignore", "-c", *arguments]
+    subprocess.run(command, check=True, cwd=Path(__file__).parent, env=os.environ | variables)
+    return time.perf_counter() - start
+
+
+def races():
+    importing = timed(partial(new_process, f"from sklearn import {MODELS}"), seconds=3)[0]
+    for name in WORKLOADS:
+        with tempfile.TemporaryDirectory() as empty:
+            first, second = (new_process(JOB, name, NUMBA_CACHE_DIR=empty) for _ in range(2))
+        seconds = max(first - second, 0)
+        yield Cell(f"`{name}`", "Compiling", f"{seconds:.1f} s", True)
+        yield Cell(
+            f"`{name}`", "In imports", f"{seconds / importing:.1f}", seconds <= MOST_IMPORTS * importing
+        )
