@@ -18,6 +18,7 @@ from .threads import stoppable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGE = __name__.partition(".")[0]
+_DEFAULTS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @overload
@@ -34,7 +35,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
         return partial(kernel, **options)
     # Cached code remembers its module. R loads these files under another package name, so key on it.
     function.__qualname__ = f"{_PACKAGE}.{function.__qualname__}{_callee_stamp(function)}"
-    compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+    compiled = numba.njit(**_DEFAULTS | options)(function)
     if is_jitted(compiled):
         cache_on_disk(compiled)
         intrinsics.wrap_compiler(compiled, _compile_aside)

@@ -14,9 +14,9 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 # Options of a kernel that allocates nothing. Reference counts on its arrays can cost more than its work.
-NO_REFERENCE_COUNTS = {"_nrt": False, "no_cfunc_wrapper": True}
-# Options of one that only other kernels call. It compiles sooner without its wrappers for Python and C.
-NO_WRAPPERS = {"no_cfunc_wrapper": True, "no_cpython_wrapper": True}
+NO_REFERENCE_COUNTS = {"_nrt": False}
+# Options of one that only other kernels call. It compiles sooner without its wrapper for Python.
+NO_WRAPPERS = {"no_cpython_wrapper": True}
 
 
 def wrap_compiler(dispatcher: Any, wrapper: Any) -> None:

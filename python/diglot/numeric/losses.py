@@ -21,7 +21,7 @@ def best_constant(y: Vector, classes: int, weights: Vector) -> Vector:
     return logs[1:] - logs[0] if classes == 2 else logs
 
 
-@kernel(no_cfunc_wrapper=True, fastmath={"reassoc"})  # so that its sums vectorise
+@kernel(fastmath={"reassoc"})  # so that its sums vectorise
 def gradient_hessian(
     scores: Matrix,
     y: Vector,

@@ -6,13 +6,13 @@ import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Vector
 from ...numeric.compiled import kernel
-from ...numeric.intrinsics import bit_count
+from ...numeric.intrinsics import NO_WRAPPERS, bit_count
 
 FREQUENT, CLOSED, MAXIMAL = range(3)
 USUAL_LENGTH = 10  # towards the limit, a shorter itemset counts as this many items
 
 
-@kernel
+@kernel(**NO_WRAPPERS)
 def _with_room(values: Array, used: int, wanted: int) -> Array:
     larger = np.empty(2 * wanted, values.dtype)
     for k in range(used):
@@ -20,7 +20,7 @@ def _with_room(values: Array, used: int, wanted: int) -> Array:
     return larger
 
 
-@kernel
+@kernel(**NO_WRAPPERS)
 def _intersect(bits: Array, one: int, other: int, out: int, words: int) -> int:
     count, first, second, both = 0, bits[one * words :], bits[other * words :], bits[out * words :]
     for word in range(words):
@@ -29,7 +29,7 @@ def _intersect(bits: Array, one: int, other: int, out: int, words: int) -> int:
     return count
 
 
-@kernel
+@kernel(**NO_WRAPPERS)
 def _passed_one_in(
     bits: Array, stack: Indices, frames: Indices, depth: int, chosen: int, words: int, most_lacking: Any
 ) -> bool:
@@ -47,7 +47,7 @@ def _passed_one_in(
     return False
 
 
-@kernel
+@kernel(**NO_WRAPPERS)
 def _companions(
     starts: Indices, items: Indices, baskets: Indices, below: int, least: int, tally: Indices, found: Indices
 ) -> int:
@@ -93,15 +93,14 @@ def eclat(
     The result holds in turn each set's count, length and `names`. It is incomplete if `allowance` runs out.
     """
     total = len(names)
-    tally, found, out, used = (
-        np.zeros(total, np.int32),
-        np.empty(total + 1, np.int32),
-        np.empty(0, np.int32),
-        0,
-    )
+    # numba compiles a callee once more for a literal argument, so these zeros are not literals.
+    zero = used = np.intp(0)
+    tally, found, out = np.empty(total, np.int32), np.empty(total + 1, np.int32), np.empty(zero, np.int32)
+    for item in range(total):
+        tally[item] = 0
     prefix, frames = np.empty(total, np.int32), np.empty((total + 1, 4), np.intp)
     # The stack of items that can join each prefix: their bits, and each one's number and count.
-    bits, stack = np.empty(0, np.uint64), np.empty(0, np.int32)
+    bits, stack = np.empty(zero, np.uint64), np.empty(zero, np.int32)
     for top in range(first, last):
         if allowance[0] < 0:
             break
@@ -109,11 +108,10 @@ def eclat(
         high = _companions(starts, items, baskets, below if target or longest > 1 else 0, least, tally, found)
         words, low, split = (len(baskets) + 63) // 64, 0, 0
         if len(bits) < high * words or len(stack) < 2 * high:
-            bits, stack = _with_room(bits, 0, high * words), _with_room(stack, 0, 2 * high)
+            bits, stack = _with_room(bits, zero, high * words), _with_room(stack, zero, 2 * high)
         place = 0
-        for item in range(
-            below - 1 if high else -1, -1, -1
-        ):  # from the rarest, which keeps the search narrow
+        # From the rarest, which keeps the search narrow.
+        for item in range(below - 1 if high else -1, -1, -1):
             if tally[item]:
                 stack[2 * place], stack[2 * place + 1] = item, tally[item] * (item != top)
                 place += 1
@@ -131,7 +129,7 @@ def eclat(
         for k in range(high):
             tally[found[k]] = 0
 
-        prefix[0], length, count, depth, chosen = top, 1, len(baskets), 0, -1
+        prefix[0], length, count, depth, chosen = top, 1, len(baskets), zero, zero - 1
         while allowance[0] >= 0:
             # The prefix has `count` baskets. The items from `split` to `high` can join it.
             repeated = grows = False
@@ -164,7 +162,7 @@ def eclat(
                 if chosen == frames[depth - 1, 2]:
                     chosen, depth = -1, depth - 1
                 elif stack[2 * chosen + 1] == 0 or (
-                    target and _passed_one_in(bits, stack, frames, depth, chosen, words, np.intp(0))
+                    target and _passed_one_in(bits, stack, frames, depth, chosen, words, zero)
                 ):
                     chosen = -1
             if chosen < 0:
@@ -195,13 +193,15 @@ def unpack(found: Indices, counts: Indices, starts: Indices, items: Indices) -> 
 
 
 @kernel
-def find_subsets(starts: Indices, items: Indices, codes: Array, slots: Indices, subsets: Indices) -> bool:
+def find_subsets(
+    starts: Indices, items: Indices, codes: Array, keys: Array, slots: Indices, subsets: Indices
+) -> bool:
     """Find for each item of each set the set without it, or -1 for the empty one. All must be among the sets.
 
     A set's key is the sum of its items' random `codes`. The result is false if two sets share a key.
-    `slots` starts as -1, and its length is a power of 2.
+    `keys` starts as 0. `slots` starts as -1, and its length is a power of 2.
     """
-    keys, mask = np.zeros(len(starts) - 1, np.int64), len(slots) - 1
+    mask = len(slots) - 1
     for row in range(len(keys)):
         for k in range(starts[row], starts[row + 1]):
             keys[row] += codes[items[k]]

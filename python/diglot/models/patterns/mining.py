@@ -39,7 +39,8 @@ class Miner:
             raise DiglotError("There are no baskets.")
         require_range("min_length", shortest, at_least=1, below=2**31)
         require_range("max_length", longest, at_least=shortest, below=2**31)
-        self.holds, self.kind = baskets.holds, (shortest, longest or 2**31, get_args(Target).index(target))
+        self.holds, self.target = baskets.holds, target
+        self.shortest, self.longest = shortest, longest or 2**31
         self.item_counts = np.diff(baskets.holds.indptr) * usable
 
     def attempt(self, least: int, limit: int) -> Mined | None:
@@ -51,10 +52,11 @@ class Miner:
         by_basket, allowance, spent = by_item.tocsr(), USUAL_LENGTH * limit, list[int]()
         given = by_basket.indptr, by_basket.indices, by_item.indptr, by_item.indices, names
         arrays: Any = [each.astype(np.int32, copy=False) for each in given]
+        wanted = least, self.shortest, self.longest, get_args(Target).index(self.target)
 
         def search(own: slice) -> Indices:
             left = np.array([start := allowance - sum(spent)])
-            found = eclat(*arrays, own.start, own.stop, least, *self.kind, left)  # type: ignore[call-arg]
+            found = eclat(*arrays, own.start, own.stop, *wanted, left)  # type: ignore[call-arg]
             spent.append(start - int(left[0]))
             return found
 
@@ -91,6 +93,6 @@ class Miner:
         raise DiglotError(
             f"At a support of {least / total:.3g} there are too many itemsets: the limit is "
             f"{MOST_ITEMSETS:,}. {advice} a lower `max_length`"
-            + ', or ask `itemsets` for the "closed" ones' * (not self.kind[2])
+            + ', or ask `itemsets` for the "closed" ones' * (self.target == "frequent")
             + "."
         )

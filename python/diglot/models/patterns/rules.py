@@ -101,7 +101,7 @@ def _subsets(sets: Sets, items: int) -> Indices:
     for seed in itertools.count():  # two sets share a key about once in a million of the largest searches
         codes = np.random.default_rng(seed).integers(-(2**63), 2**63 - 1, items)
         slots = np.full(2 << len(sets).bit_length(), -1, np.int32)
-        if find_subsets(sets.starts, sets.items, codes, slots, subsets):
+        if find_subsets(sets.starts, sets.items, codes, np.zeros(len(sets), np.int64), slots, subsets):
             break
     return subsets
 
