@@ -1,7 +1,7 @@
 # Refusing the arguments that R would otherwise ignore, or take for others.
 
-# What `print()` of a list passes on to the methods of its elements.
-print_arguments <- c("digits", "quote", "na.print", "print.gap", "right", "max", "width", "useSource")
+# What `print()` of a list passes on to the methods of its elements, but for `digits`. R's own fits ignore them too.
+print_arguments <- c("quote", "na.print", "print.gap", "right", "max", "width", "useSource")
 
 # Stop if a method was given arguments that it does not use. `.allowed` are those that R's own callers pass.
 refuse_dots <- function(..., .allowed = character()) {

@@ -165,6 +165,7 @@ from_report <- function(text, values) {
 
 #' @export
 print.dg_report <- function(x, ...) {
+  if ("digits" %in% ...names()) fail("This text is already written. Print one of its elements to other `digits`.")
   refuse_dots(..., .allowed = print_arguments)
   print_text(attr(x, "text"))
   invisible(x)

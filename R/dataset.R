@@ -93,14 +93,14 @@ dg_cluster <- function(address, timeout = 10, ...) {
 
 #' @export
 print.dg_dataset <- function(x, ...) {
-  refuse_dots(..., .allowed = print_arguments)
+  refuse_dots(..., .allowed = c(print_arguments, "digits")) # it shows no fractions
   cat(x$text, "\n", sep = "")
   invisible(x)
 }
 
 #' @export
 print.dg_lazy <- function(x, ...) {
-  refuse_dots(..., .allowed = print_arguments)
+  refuse_dots(..., .allowed = c(print_arguments, "digits")) # it shows no fractions
   cat("The lazy result of ", x$method, " on ", x$path, "\nUse dg_collect() or dg_write() to compute it.\n", sep = "")
   invisible(x)
 }

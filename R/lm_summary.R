@@ -1,9 +1,9 @@
 # Printing a linear or generalised linear fit, and its summary.
 
 #' @export
-print.dg_lm <- function(x, ...) {
+print.dg_lm <- function(x, digits = NULL, ...) {
   refuse_dots(..., .allowed = print_arguments)
-  print_text(with_r_call(ask_about(x, "describe"), x))
+  print_text(with_r_call(description(x, digits), x))
   invisible(x)
 }
 
@@ -96,7 +96,8 @@ glm_summary <- function(fit, report, unscaled) {
 
 #' @export
 print.dg_summary <- function(x, ...) {
-  refuse_dots(..., .allowed = c("", print_arguments, "symbolic.cor", "signif.stars", "signif.legend", "show.residuals"))
+  of_summaries <- c("", "digits", "symbolic.cor", "signif.stars", "signif.legend", "show.residuals")
+  refuse_dots(..., .allowed = c(print_arguments, of_summaries))
   NextMethod()
   for (note in attr(x, "notes")) cat(note, "\n\n", sep = "")
   invisible(x)

@@ -18,6 +18,7 @@
 #' @param offset The new rows' offset, for a model that was given one outside its data.
 #' @param data Rows to use in place of the training rows, which a fit from [dg_load()] does not hold. For a
 #'   fit from `x` and `y`, `list(x, y)`.
+#' @param digits The significant digits to print. By default about 4.
 #' @param name An attribute of the fit.
 #' @param ... Options of the model's own. To predict by least expected loss, a classifier takes `loss`, the
 #'   matrix of costs of predicting each class (columns) when each is true (rows), and `reject`: a row whose
@@ -41,10 +42,15 @@ predict.dg_fit <- function(object, newdata = NULL, type = NULL, offset = NULL, .
 
 #' @rdname dg_fit
 #' @export
-print.dg_fit <- function(x, ...) {
+print.dg_fit <- function(x, digits = NULL, ...) {
   refuse_dots(..., .allowed = print_arguments)
-  print_text(ask_about(x, "describe"))
+  print_text(description(x, digits))
   invisible(x)
+}
+
+description <- function(fit, digits) {
+  if (!is.null(digits) && !(is.numeric(digits) && isTRUE(digits %in% 1:22))) fail("`digits` must be from 1 to 22.")
+  ask_about(fit, "describe", digits = if (!is.null(digits)) as.integer(digits))
 }
 
 #' @rdname dg_fit

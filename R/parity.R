@@ -95,8 +95,8 @@ parity_rows <- function(fit, data) {
 # A table that has been cut, joined or edited is no longer the report, so it prints as a data frame.
 #' @export
 print.dg_parity <- function(x, ...) {
-  refuse_dots(..., .allowed = c(print_arguments, "row.names"))
+  refuse_dots(..., .allowed = c(print_arguments, "digits", "row.names"))
   report <- attr(x, "report")
-  if (identical(c(x), c(report$table))) print(report) else NextMethod()
+  if (identical(c(x), c(report$table)) && !any(c("digits", "row.names") %in% ...names())) print(report) else NextMethod()
   invisible(x)
 }

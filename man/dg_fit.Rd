@@ -13,7 +13,7 @@
 
 \method{predict}{dg_fit}(object, newdata = NULL, type = NULL, offset = NULL, ...)
 
-\method{print}{dg_fit}(x, ...)
+\method{print}{dg_fit}(x, digits = NULL, ...)
 
 \method{summary}{dg_fit}(object, ...)
 
@@ -35,6 +35,8 @@
 matrix of costs of predicting each class (columns) when each is true (rows), and \code{reject}: a row whose
 least expected loss is above it gets \code{NA}. With \code{new_levels = "missing"}, any model treats a level that training
 did not have as a missing value; with \code{"error"}, any model refuses it.}
+
+\item{digits}{The significant digits to print. By default about 4.}
 
 \item{data}{Rows to use in place of the training rows, which a fit from \code{\link[=dg_load]{dg_load()}} does not hold. For a
 fit from \code{x} and \code{y}, \code{list(x, y)}.}

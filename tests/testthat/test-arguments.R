@@ -90,3 +90,13 @@ test_that("errors spell constants as R does, and leave the user's words alone", 
   own <- "None is left. True labels of `a True b`, 'x None' and \"not False\" fit; None of the rest."
   expect_identical(in_r_words(own), own)
 })
+
+test_that("print() honours `digits`, or refuses it", {
+  fit <- dg_lm(mpg ~ wt, mtcars)
+  expect_output(print(fit, digits = 2), "37.3 +-5.3\n")
+  expect_output(print(fit, 9), "37.28512617 +-5.34447157\n")
+  expect_output(print(fit), "37.285 +-5.344\n")
+  expect_output(print(dg_lda(Species ~ ., iris), digits = 7), "0.3333333 ")
+  expect_error(print(fit, digits = 0), "from 1 to 22", class = "diglot_error")
+  expect_error(print(summary(dg_lda(Species ~ ., iris)), digits = 2), "already written", class = "diglot_error")
+})

@@ -13,6 +13,7 @@ from ..core.validation import prepare, seeded
 from ..formula.from_r import design_from_r, frame_from_r
 from ..messages import DiglotError
 from ..numeric.arrays import Mask
+from ..output.numbers import chosen_digits
 from ..record import file
 from ..record.records import Record, unwrapped
 from ..record.trained import Origin, Trained
@@ -79,8 +80,10 @@ def attribute(fit: Any, name: str, exposed_only: bool) -> Any:
     return to_r(getattr(record.fit, name))
 
 
-def describe(fit: Any) -> str:
-    return opened(fit).describe().text()
+def describe(fit: Any, digits: int | None = None) -> str:
+    record = opened(fit)
+    chosen_digits.set(digits)  # each call from R has a context of its own
+    return record.describe().text()
 
 
 def summarise(fit: Any) -> Any:

@@ -2,8 +2,12 @@
 
 import math
 from collections.abc import Iterable
+from contextvars import ContextVar
 
 from ..numeric.arrays import EPSILON
+
+# The user's choice of significant digits for a printout, in place of each number's own.
+chosen_digits: ContextVar[int | None] = ContextVar("chosen_digits", default=None)
 
 
 def _special(value: float) -> str:
@@ -12,6 +16,10 @@ def _special(value: float) -> str:
 
 def format_numbers(values: Iterable[float], digits: int = 7) -> list[str]:
     """One notation for all, showing each to `digits` significant digits; fixed unless that is wider."""
+    return _formatted(values, chosen_digits.get() or digits)
+
+
+def _formatted(values: Iterable[float], digits: int) -> list[str]:
     numbers = [float(value) + 0.0 for value in values]  # adding zero turns -0.0 into 0.0
     finite = list(filter(math.isfinite, numbers)) or [0.0]
     rounded, decimals, scientific_decimals, others = f".{digits - 1}e", 0, 0, 0
@@ -52,4 +60,4 @@ def number_name(number: float) -> str:
     """A number as R's as.character writes it."""
     if number.is_integer() and abs(number) < 1e5:
         return str(int(number))
-    return format_number(number, 15)
+    return _formatted([number], 15)[0]

@@ -14,6 +14,7 @@ from ...numeric.arrays import Matrix, Vector
 from ...numeric.special import softmax
 from ...numeric.threads import parallel, serial_blas
 from ...output.figure import GREY, Figure, Layer, Line, Panel, Rule
+from ...output.numbers import format_number
 from ...output.report import Report, facts, grid
 from ...output.values import Named, Table
 from ...tags import stored
@@ -138,16 +139,16 @@ class MultilayerPerceptronFit(SupervisedFit):
         shape = "-".join(map(str, self.architecture.sizes))
         method = "Adam" if self.solver == "adam" else "L-BFGS"
         ending = "" if self.converged else ", stopped by `max_iter`"
-        lines = {
+        lines: dict[str, float | str] = {
             "layers": f"{shape}, with {counted(self.n_weights, 'weight')}"
             + f" and {self.activation} units" * bool(self.hidden),
             "training": f"{counted(len(self.costs), 'epoch')} of {method}{ending}",
-            "decay": f"{self.decay:.4g}",
-            "cost": f"{self.costs[self.epochs - 1]:.4g}",
+            "decay": float(self.decay),
+            "cost": float(self.costs[self.epochs - 1]),
         }
         if self.validation_losses.size:
             lines["validation_loss"] = (
-                f"{self.validation_losses.min():.4g} at epoch {self.epochs:,}, the one kept"
+                f"{format_number(self.validation_losses.min(), 4)} at epoch {self.epochs:,}, the one kept"
             )
         return Report([facts(**lines)])
 
