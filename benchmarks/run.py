@@ -46,20 +46,22 @@ def run(module):
     return hardest
 
 
-def record(name, title, rows):
-    """Rewrite the module's table, if the page has one."""
-    start, end = f"<!-- {name} -->\n", f"\n<!-- /{name} -->"
-    section = "\n".join([f"## {title}\n", HEADER, *(line for row in rows for line in race_lines([row]))])
-    page = PAGE.read_text(encoding="utf-8")
-    page = re.sub(f"{start}.*?{end}", lambda _: start + section + end, page, flags=re.DOTALL)
-    PAGE.write_text(page, encoding="utf-8")
+def record(title, rows):
+    """Rewrite the page's rows under this title, if it has any: the cases that it lists, and every miss."""
+
+    def rewritten(section):
+        shown = [row for row in rows if f"\n| {row.case} |" in section[0] or row.ratio < row.target]
+        return section[1] + "".join(f"{line}\n" for row in shown for line in race_lines([row]))
+
+    pattern = rf"(\| \*\*{re.escape(title)}\*\* .*\n)(\| (?!\*\*).*\n)*"
+    PAGE.write_text(re.sub(pattern, rewritten, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
 
 
 def main():
     known = sorted(path.stem for path in HERE.glob("*.py") if "\ndef races(" in path.read_text())
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", choices=known)
-    parser.add_argument("--record", action="store_true", help="rewrite these tables in docs/speed.md")
+    parser.add_argument("--record", action="store_true", help="rewrite their rows in docs/speed.md")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")  # such as an iteration limit that a race sets on purpose
     for name in arguments.names or known:
@@ -68,7 +70,7 @@ def main():
         print(f"\n## {module.__doc__.strip()}\n", flush=True)
         rows = run(module)
         if arguments.record:
-            record(name, module.__doc__.splitlines()[0], rows)
+            record(module.__doc__.splitlines()[0], rows)
 
 
 if __name__ == "__main__":
