@@ -13,7 +13,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from harness import Cell, timed
+from harness import Row, duration, timed
 from workloads import WORKLOADS
 
 MOST_IMPORTS = 2.5
@@ -33,8 +33,6 @@ def races():
     for name in WORKLOADS:
         with tempfile.TemporaryDirectory() as empty:
             first, second = (new_process(JOB, name, NUMBA_CACHE_DIR=empty) for _ in range(2))
-        seconds = max(first - second, 0)
-        yield Cell(f"`{name}`", "Compiling", f"{seconds:.1f} s", True)
-        yield Cell(
-            f"`{name}`", "In imports", f"{seconds / importing:.1f}", seconds <= MOST_IMPORTS * importing
-        )
+        seconds = max(first - second, 0.01)
+        times = duration(seconds), "importing scikit-learn's models", duration(importing)
+        yield [Row(f"Compiling `{name}`", *times, importing / seconds, 1 / MOST_IMPORTS)]
