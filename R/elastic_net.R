@@ -27,8 +27,9 @@
 #' @param max_iter The most steps or sweeps at one penalty.
 #' @param task `"classification"` reads a response of numbers as classes.
 #' @param seed For the folds. By default it is drawn from R's generator.
-#' @return A [fit][dg_fit] with `coef`, `penalty` and `df` at the chosen penalty; `penalty_min` and `penalty_1se`;
-#'   `path` and `coef_path`; and the chosen penalty as `sklearn_alpha`, `sklearn_l1_ratio` and `sklearn_c`.
+#' @return A [fit][dg_fit] with `coef`, `penalty`, `df` and `deviance` at the chosen penalty; `penalty_min` and
+#'   `penalty_1se`; `path` and `coef_path`; and the chosen penalty as `sklearn_alpha`, `sklearn_l1_ratio` and
+#'   `sklearn_c`.
 #' @examplesIf dg_available()
 #' fit <- dg_lasso(mpg ~ ., mtcars, seed = 1)
 #' fit
@@ -64,7 +65,8 @@ family_by_name <- function(family) {
 
 #' @export
 predict.dg_elastic_net <- function(object, newdata = NULL, type = NULL, path = FALSE, ...) {
-  if (any(c("s", "lambda") %in% ...names())) fail("Give the penalty as `penalty`.")
+  refuse_glmnet_penalty(...)
+  if (!isTRUE(path) && !isFALSE(path)) fail("`path` must be TRUE or FALSE. Give a penalty as `penalty`.")
   if ("newx" %in% ...names()) fail("Give the rows to predict as `newdata`.")
   if (!path) return(predict.dg_fit(object, newdata, type, ...))
   engine_method(object, "predict_path", ..., type = type %||% "response", newdata = newdata)
@@ -73,11 +75,16 @@ predict.dg_elastic_net <- function(object, newdata = NULL, type = NULL, path = F
 #' @export
 predict.dg_lasso <- predict.dg_elastic_net
 
+# The penalty comes second, as it does for glmnet.
 #' @exportS3Method stats::coef
-coef.dg_elastic_net <- function(object, ..., penalty = NULL) {
-  if (any(c("s", "lambda") %in% ...names())) fail("Give the penalty as `penalty`.")
+coef.dg_elastic_net <- function(object, penalty = NULL, ...) {
+  refuse_glmnet_penalty(...)
   coef.dg_ridge(object, ..., penalty = penalty)
 }
 
 #' @exportS3Method stats::coef
 coef.dg_lasso <- coef.dg_elastic_net
+
+refuse_glmnet_penalty <- function(...) {
+  if (any(c("s", "lambda") %in% ...names())) fail("Give the penalty as `penalty`.")
+}

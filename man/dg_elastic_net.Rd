@@ -96,8 +96,9 @@ unpenalised, and \code{Inf} leaves it out. The factors are rescaled to have a me
 \item{...}{Nothing. An option of another package's function is an error that names diglot's.}
 }
 \value{
-A \link[=dg_fit]{fit} with \code{coef}, \code{penalty} and \code{df} at the chosen penalty; \code{penalty_min} and \code{penalty_1se};
-\code{path} and \code{coef_path}; and the chosen penalty as \code{sklearn_alpha}, \code{sklearn_l1_ratio} and \code{sklearn_c}.
+A \link[=dg_fit]{fit} with \code{coef}, \code{penalty}, \code{df} and \code{deviance} at the chosen penalty; \code{penalty_min} and
+\code{penalty_1se}; \code{path} and \code{coef_path}; and the chosen penalty as \code{sklearn_alpha}, \code{sklearn_l1_ratio} and
+\code{sklearn_c}.
 }
 \description{
 Minimises glmnet's objective: half the mean deviance, plus

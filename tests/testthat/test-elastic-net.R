@@ -15,6 +15,9 @@ test_that("the path, its choice and other penalties are glmnet's", {
   expect_equal(coef(fit, penalty = "min"), coef(expected, s = "lambda.min")[, 1L], tolerance = 1e-6)
   expect_equal(predict(fit, mtcars, path = TRUE), predict(path, x), tolerance = 1e-6, ignore_attr = TRUE)
   expect_equal(coef(fit, penalty = 0), coef(lm(mpg ~ ., mtcars)))
+  expect_equal(deviance(fit), deviance(path)[expected$index["1se", ]], tolerance = 1e-6)
+  expect_equal(coef(fit, path$lambda[40L]), coef(path, path$lambda[40L])[, 1L], tolerance = 1e-6)
+  expect_error(predict(fit, mtcars, "link", 0.1), "`path` must be TRUE or FALSE")
   expect_true(all(dg_parity(fit)$verdict == "agrees"))
   expect_error(predict(fit, mtcars, penalty = 0.123), "path has no")
   expect_error(coef(fit, s = 1), "`penalty`")
@@ -36,6 +39,17 @@ test_that("fits by glmnet convert", {
   expect_equal(predict(fit, iris[4:1], type = "prob", penalty = 0.02), expected, ignore_attr = TRUE)
   expect_error(predict(fit, iris), "no penalty was chosen")
   expect_error(as_diglot(glmnet::glmnet(x, mtcars$mpg, lower.limits = 0)), "lower.limits")
+})
+
+test_that("a setting that a loop has changed since is not read from the workspace", {
+  assign("share", 0, globalenv())
+  withr::defer(rm("share", envir = globalenv()))
+  native <- glmnet::cv.glmnet(x, mtcars$mpg, alpha = share, nfolds = 3)
+  assign("share", 1, globalenv())
+
+  expect_error(as_diglot(native), "`alpha` is `share`")
+  native$call$alpha <- 0
+  expect_identical(as_diglot(native)$options$mixture, 0)
 })
 
 test_that("changing parsnip's engine from glmnet changes no answer", {

@@ -37,15 +37,16 @@ read_glmnet <- function(fit) {
     stop("diglot converts glmnet's fits of the families named \"gaussian\", \"binomial\", \"multinomial\" and ",
          "\"poisson\", but this is of class `", class(path)[1L], "`.")
   }
-  call <- match.call(glmnet::glmnet, path$call)
+  call <- match.call(glmnet::glmnet, fit$call)
   foreign <- intersect(names(call), c("lower.limits", "upper.limits", "exclude"))
   if (isTRUE(path$grouped)) foreign <- "type.multinomial"
   if (family == "multinomial" && isTRUE(path$offset)) foreign <- "offset"
   if (length(foreign)) stop("This fit uses glmnet's `", foreign[1L], "`, which diglot's elastic net lacks.")
-  setting <- function(name, default) {
-    tryCatch(eval(call[[name]], globalenv()) %||% default, error = function(error) {
-      stop("This fit's `", name, "` is `", deparse1(call[[name]]), "`, which cannot be found now. Put its value in ",
-           "the fit's call, or in a global variable of that name.")
+  # A variable that held one value may be a loop's, and have moved on since. Only the factors are looked up.
+  setting <- function(name, default, env = baseenv()) {
+    tryCatch(eval(call[[name]], env) %||% default, error = function(error) {
+      stop("This fit's `", name, "` is `", deparse1(call[[name]]), "`, whose value at the time is not known. Put ",
+           "that in the fit's call, as in `fit$call$", name, " <- value`.")
     })
   }
   coef <- glmnet_coefficients(path)
@@ -56,7 +57,7 @@ read_glmnet <- function(fit) {
     positions = (which(coef != 0) - 1) %% nrow(coef), values = coef[coef != 0], counts = colSums(coef != 0),
     explained = path$dev.ratio, null_deviance = path$nulldev, offset = path$offset, weighted = !is.null(call$weights),
     mixture = setting("alpha", 1), standardize = setting("standardize", TRUE), intercept = setting("intercept", TRUE),
-    factors = setting("penalty.factor", NULL), measure = validated$name, errors = validated$cvm,
+    factors = setting("penalty.factor", NULL, globalenv()), measure = validated$name, errors = validated$cvm,
     standard_errors = validated$cvsd, validated = match(validated$lambda, path$lambda) - 1L,
     chosen = match(c(validated$lambda.min, validated$lambda.1se), path$lambda) - 1L
   )

@@ -36,9 +36,10 @@ MOST_PRINTED = 50
 class ElasticNetFit(SupervisedFit):
     """A fitted lasso or elastic net.
 
-    Attributes: coef, penalty and df (the columns in use) at the chosen penalty; penalty_min and penalty_1se;
-    path (a table of each penalty's df, share of deviance explained and cross-validated error) and coef_path;
-    the chosen penalty as sklearn_alpha, sklearn_l1_ratio and sklearn_c; family, null_deviance and nobs.
+    Attributes: coef, penalty, df (the columns in use) and deviance at the chosen penalty; penalty_min and
+    penalty_1se; path (a table of each penalty's df, share of deviance explained and cross-validated error)
+    and coef_path; the chosen penalty as sklearn_alpha, sklearn_l1_ratio and sklearn_c; family, null_deviance
+    and nobs.
     """
 
     family: FamilyName
@@ -59,12 +60,13 @@ class ElasticNetFit(SupervisedFit):
 
     exposed: ClassVar[tuple[str, ...]] = (
         "coef", "penalty", "df", "penalty_min", "penalty_1se", "path", "coef_path", "family", "null_deviance",
-        "sklearn_alpha", "sklearn_l1_ratio", "sklearn_c", "nobs",
+        "sklearn_alpha", "sklearn_l1_ratio", "sklearn_c", "nobs", "deviance",
     )  # fmt: skip
     synonyms: ClassVar[dict[str, str]] = {
         "lambda": "path", "lambda.min": "penalty_min", "lambda.1se": "penalty_1se", "coefficients": "coef",
         "beta": "coef_path", "a0": "coef_path", "dev.ratio": "path", "cvm": "path", "cvsd": "path",
-        "nzero": "path", "nulldev": "null_deviance", "glmnet.fit": "", "npasses": "",
+        "nzero": "path", "nulldev": "null_deviance", "glmnet.fit": "", "npasses": "", "cvup": "path",
+        "cvlo": "path", "index": "path", "classnames": "classes", "dim": "", "name": "", "jerr": "",
     }  # fmt: skip
     title: ClassVar[str] = "Elastic net"
 
@@ -159,6 +161,10 @@ class ElasticNetFit(SupervisedFit):
         return int(self._columns_in_use[self._step()])
 
     @property
+    def deviance(self) -> float:
+        return float(self.null_deviance * (1 - self.explained[self._step()]))
+
+    @property
     def _sklearn_strength(self) -> float:
         return self.mixture + (1 - self.mixture) / self.response_scale
 
@@ -210,9 +216,8 @@ class ElasticNetFit(SupervisedFit):
         objective = Objective(family, self.mixture, self.factors, self.standardize, self.schema.intercept)
         with workers():
             problems = pose(objective, data, None)
-            losses = family.loss_and_mean(family.response(data), self.at(self.penalties[-1])._scores(data).T)[
-                0
-            ]
+            scores = self.at(self.penalties[-1])._scores(data).T
+            losses, _ = family.loss_and_mean(family.response(data), scores)
             deviance = 2 * np.average(losses, weights=data.weights)
             null = problems.whole.null_deviance
             if problems.rows != self.nobs or abs(deviance - (1 - self.explained[-1]) * null) > 1e-6 * null:
