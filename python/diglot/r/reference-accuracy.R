@@ -25,18 +25,33 @@ learn_ranger <- function(training, new, options) {
   if (is.factor(predicted)) outer(as.character(predicted), levels(training$y), "==") + 0 else predicted
 }
 
-learn_gbm <- function(training, new, options) {
+learn_gbm <- function(training, new, options, name = NULL, level = NULL) {
   classes <- nlevels(training$y)
   rows <- length(training$y) * options$bag.fraction
   options$n.minobsinnode <- max(min(options$n.minobsinnode, floor(rows / 4)), 1)
   # With three classes or more, gbm loses the dimensions of a single column.
   padded <- function(case) cbind(plainly_named(case), constant = 0)
-  fit <- do.call(gbm::gbm.fit, c(options, list(
-    x = padded(training), y = if (classes == 2L) as.integer(training$y) - 1L else training$y, w = training$weights,
-    distribution = if (classes > 2L) "multinomial" else if (classes) "bernoulli" else "gaussian",
-    verbose = FALSE, keep.data = FALSE
-  )))
-  matrix(stats::predict(fit, padded(new), options$n.trees, type = "response"), nrow(new$x))
+  name <- name %||% if (classes > 2L) "multinomial" else if (classes) "bernoulli" else "squared"
+  problem <- gbm_problem(training$y, case_weights(training), training$offset, name, level %||% 0.5)
+  fit <- do.call(gbm::gbm.fit, c(options, problem, list(x = padded(training), verbose = FALSE, keep.data = FALSE)))
+  scores <- matrix(stats::predict(fit, padded(new), options$n.trees), nrow(new$x))
+  scores <- (if (name == "gamma") -scores else scores) + (new$offset %||% 0)
+  if (classes == 2L) stats::plogis(scores) else scores
+}
+
+# gbm's arguments for a loss. Its poisson loss takes only whole counts, so the rest of a count goes into the weight and
+# the offset. It has no gamma loss, which is the poisson loss of a count of 1 in an exposure of y, at the negated score.
+# Its nearest to the Huber loss is the absolute one.
+gbm_problem <- function(y, w, offset, name, level) {
+  problem <- function(distribution, y, w, offset) Filter(length, as.list(environment()))
+  share <- if (name == "poisson") ifelse(y > 0, y / ceiling(y), 1)
+  switch(name,
+    poisson = problem(name, ceiling(y), w * share, (offset %||% 0) - log(share)),
+    gamma = problem("poisson", y^0, w, log(y) - (offset %||% 0)),
+    quantile = problem(list(name = name, alpha = level), y, w, offset),
+    bernoulli = problem(name, as.integer(y) - 1L, w, offset),
+    problem(switch(name, squared = "gaussian", huber = "laplace", name), y, w, offset)
+  )
 }
 
 # nnet's time grows as the square of its weights, so it gets at most about a thousand, in one layer.

@@ -9,6 +9,7 @@ import numpy as np
 from ..core.sampling import deal_folds
 from ..core.validation import prepare, seeded
 from ..messages import listed
+from ..models.trees.boost.losses import Loss, Squared
 from ..numeric.arrays import Array, Vector
 from .checks import Check
 from .comparison import Comparison, reference
@@ -39,10 +40,10 @@ def forest(case: Comparison) -> list[Check]:
 @reference
 def boost(case: Comparison) -> list[Check]:
     model, adaboost = case.model, case.model.algorithm == "adaboost"
-    aims = {name: getattr(model, name) for name in ("class_weights", "monotone", "validation")}
-    aims |= {"loss": case.fit.chosen_loss, "offset": case.data.offset}
-    if given := [name for name, value in aims.items() if value is not None]:
+    if given := [name for name in ("class_weights", "validation") if getattr(model, name) is not None]:
         return _changed_aim("gbm", given)
+    if model.loss == "quantile" and np.ptp(case.weighty().weights):
+        return [Check("held-out error above R's", "gbm", note="gbm's quantile loss takes no weights.")]
     leaves = model.max_leaves or 2 ** min(model.max_depth or 5, 6)
     if adaboost and model.max_depth is None:
         leaves = len(case.fit.classes)
@@ -52,12 +53,14 @@ def boost(case: Comparison) -> list[Check]:
         "shrinkage": model.learning_rate or 0.1,
         "n.minobsinnode": model.min_bucket or (1 if adaboost else 10),
         "bag.fraction": model.sample_fraction,
+        "var.monotone": np.append(model.directions(case.data.schema), 0),  # R's side adds a column
     }
-    return _by_accuracy(case, "gbm", "gbm", options=options)
+    loss = case.fit.chosen_loss
+    return _by_accuracy(case, "gbm", "gbm", loss, options=options, name=model.loss, level=model.quantile)
 
 
 def _changed_aim(source: str, options: list[str]) -> list[Check]:
-    note = f"Only fits of the plain error on all the rows are compared, and this one has {listed(options)}."
+    note = f"A fit with {listed(options)} is not compared, since R's would have another aim."
     return [Check("held-out error above R's", source, note=note)]
 
 
@@ -90,8 +93,13 @@ def by_rpart(case: Comparison, why: str) -> list[Check]:
     return [Check("splits", "rpart", note=why), *_by_accuracy(case, "rpart", "rpart", control=control)]
 
 
-def _by_accuracy(case: Comparison, learner: str, source: str, **settings: Any) -> list[Check]:
-    """The fit itself is scored on its own rows. Its options are scored on rows held out from refits."""
+def _by_accuracy(
+    case: Comparison, learner: str, source: str, loss: Loss | None = None, **settings: Any
+) -> list[Check]:
+    """The fit itself is scored on its own rows. Its options are scored on rows held out from refits.
+
+    Under a `loss` of boosting, both sides predict its scores, and are measured by it.
+    """
     case = case.weighty()
     data, rows = case.data, np.arange(len(case.data))
     strata = np.zeros(len(data), np.intp) if data.schema.classes is None else data.y
@@ -100,33 +108,41 @@ def _by_accuracy(case: Comparison, learner: str, source: str, **settings: Any) -
     for fold in range(FOLDS):
         train, test = rows[folds != fold], rows[folds == fold]
         refit = seeded(case.model, 0).solve(prepare(case.model, data.take(train))[0])
-        ours[test] = _predictions(case, refit, test)
+        ours[test] = _predictions(case, refit, test, loss)
         theirs[test] = case.r("accuracy", learner=learner, train=train, test=test, settings=settings)
     own = case.r("accuracy", learner=learner, train=rows, test=rows, settings=settings)
     return [
-        _excess(case, "training error above R's", source, _predictions(case, case.fit, rows), own),
-        _excess(case, "held-out error above R's", source, ours, theirs),
+        _excess(
+            case, "training error above R's", source, _predictions(case, case.fit, rows, loss), own, loss
+        ),
+        _excess(case, "held-out error above R's", source, ours, theirs, loss),
     ]
 
 
-def _predictions(case: Comparison, fit: Any, rows: Array) -> Array:
+def _predictions(case: Comparison, fit: Any, rows: Array, loss: Loss | None) -> Array:
     """Numbers, or positions among all the classes, of which a refit may have lacked some."""
     data, classes = case.data.take(rows), case.data.schema.classes
     if classes is None:
-        return fit.regress(data)
+        return fit.decisions(data)[:, 0] if loss else fit.regress(data)
     return np.array([classes.names.index(name) for name in fit.classes.names])[fit.classify(data)]
 
 
-def _excess(case: Comparison, quantity: str, source: str, ours: Vector, theirs: Vector) -> Check:
+def _excess(
+    case: Comparison, quantity: str, source: str, ours: Vector, theirs: Vector, loss: Loss | None
+) -> Check:
     y, shares = case.data.y, case.weights / case.weights.sum()
-    classifies = case.data.schema.classes is not None
-    constant = np.bincount(y, shares).argmax() if classifies else shares @ y
-    losses = [(guess != y) * 1.0 if classifies else (guess - y) ** 2 for guess in (ours, theirs, constant)]
+    if case.data.schema.classes is None:
+        loss, offset = loss or Squared(), case.data.offset
+        constant = loss.baseline(y, shares, offset) + (0 if offset is None else offset)
+        measure, losses = loss.error_name, [loss.errors(guess[None], y) for guess in (ours, theirs, constant)]
+    else:
+        commonest = np.bincount(y, shares).argmax()
+        measure, losses = "error rate", [(guess != y) * 1.0 for guess in (ours, theirs, commonest)]
     mine, other, baseline = (float(shares @ each) for each in losses)
     # A fit's own large errors must not widen its tolerance, so their spread is capped.
     spread = math.sqrt(shares**2 @ (losses[0] - losses[1] - (mine - other)) ** 2)
     spread = min(spread, baseline / math.sqrt(len(y)))
     tolerance = STANDARD_ERRORS * spread + SHARE_OF_ERROR * other + SHARE_OF_CONSTANT * baseline
-    measure = "Error rate" if classifies else "Mean squared error"
+    measure = measure[0].upper() + measure[1:]
     note = f"{measure}: {mine:.3g} for diglot, {other:.3g} for R and {baseline:.3g} for a constant."
     return Check(quantity, source, mine - other, tolerance, note)

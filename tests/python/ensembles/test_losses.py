@@ -1,5 +1,6 @@
 """Boosting's other losses, offsets, class weights, columns, constraints and held-out rows."""
 
+from dataclasses import replace
 from functools import partial
 
 import lightgbm
@@ -197,7 +198,30 @@ def test_what_cannot_be_honoured_is_refused(mixed, formula, options, message):
         dg.boost(formula, mixed, **options)
 
 
-def test_parity_does_not_hold_another_loss_to_gbms_squared_error(r, claims):
-    report = dg.parity(dg.boost("amounts ~ a", claims, loss="quantile", quantile=0.9, n_trees=3))
+@pytest.mark.parametrize(
+    ("response", "options"),
+    [
+        *(("amounts", {"loss": loss}) for loss in LOSSES),
+        ("amounts", {"loss": "quantile", "quantile": 0.9}),
+        ("counts", {"loss": "poisson", "monotone": {"a": -1}}),
+        ("some", {"task": "classification"}),
+    ],
+)
+def test_parity_holds_each_loss_to_gbms(r, claims, response, options):
+    formula = f"{response} ~ a + b + offset(log(years))"
+    weights = None if options.get("loss") == "quantile" else "w"  # gbm has no weighted quantile
+    fit = dg.boost(formula, claims, weights=weights, max_leaves=4, n_trees=60, **options)
+    table = dg.parity(fit).table.tail(2)
 
-    assert "this one has `loss`" in " ".join(str(report).split())
+    assert list(table.verdict) == ["agrees"] * 2
+    assert (table.difference > -table.tolerance).all()  # or R would be fitting something else
+
+
+def test_parity_catches_a_fit_of_another_quantile(r, claims):
+    fit = dg.boost("amounts ~ a + b", claims, loss="quantile", quantile=0.9, max_leaves=4, n_trees=30)
+    median = replace(fit.update(quantile=0.5)._record.fit, chosen_loss=fit._record.fit.chosen_loss)
+    assert dg.parity(fit)
+    assert "takes no weights" in " ".join(str(dg.parity(fit.update(weights="w"))).split())
+
+    fit._record = replace(fit._record, fit=median)
+    assert not dg.parity(fit)

@@ -260,7 +260,7 @@ class Boost(Ensemble):
             min_bucket=self.min_bucket or (1 if adaboost else max(min(self._draws(training) // 4, 10), 1)),
             penalty=1.0 if self.penalty is None else self.penalty,
             tried_columns=self._tried_columns(len(training), data.X.shape[1]),
-            directions=self._directions(data.schema),
+            directions=self.directions(data.schema),
             max_step=loss.max_step,
         )
         return BoostingSetup(
@@ -278,7 +278,8 @@ class Boost(Ensemble):
         # Sampling lowers the variance that a small table suffers from, but slows learning from a large one.
         return columns if rows >= _MANY_ROWS else min(max(math.ceil(columns / 2), _FEWEST_TRIED), columns)
 
-    def _directions(self, schema: Schema) -> Vector:
+    def directions(self, schema: Schema) -> Vector:
+        """Give each column's monotone constraint."""
         if self.monotone is None:
             return np.zeros(len(schema.columns))
         directions = np.array(per_column("monotone", self.monotone, schema.columns, default=0))
