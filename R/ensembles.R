@@ -126,16 +126,18 @@ validation_marks <- function(code, value, table, caller) {
 #' @param n_trees The rounds to report. By default, all.
 #' @param data Rows with the response; for a fit from `x` and `y`, `list(x, y)`. By default, the training rows.
 #' @return `dg_staged_predict()` gives a column for each round, or for each round and class.
-#'   `dg_staged_errors()` gives the error after each round, measured as `train_errors` is.
+#'   `dg_staged_errors()` gives the error after each round, measured as `train_errors` is but for any `class_weights`.
 #' @examplesIf dg_available()
 #' fit <- dg_boost(mpg ~ ., mtcars[1:24, ])
 #' dg_staged_predict(fit, mtcars[25:28, ], n_trees = c(1, 10, 100))
 #' which.min(dg_staged_errors(fit, mtcars[25:32, ]))
 #' @export
-dg_staged_predict <- function(fit, newdata = NULL, type = "response", n_trees = NULL) {
-  engine_method(fit, "staged_predict", type = type, n_trees = n_trees, newdata = newdata)
+dg_staged_predict <- function(fit, newdata = NULL, type = "response", n_trees = NULL, offset = NULL) {
+  engine_method(fit, "staged_predict", type = type, n_trees = n_trees, newdata = newdata, offset = offset)
 }
 
 #' @rdname dg_staged_predict
 #' @export
-dg_staged_errors <- function(fit, data = NULL) engine_method(fit, "staged_errors", data = data)
+dg_staged_errors <- function(fit, data = NULL, offset = NULL) {
+  engine_method(fit, "staged_errors", data = data, offset = offset)
+}

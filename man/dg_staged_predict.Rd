@@ -5,9 +5,15 @@
 \alias{dg_staged_errors}
 \title{A boosting model after each round}
 \usage{
-dg_staged_predict(fit, newdata = NULL, type = "response", n_trees = NULL)
+dg_staged_predict(
+  fit,
+  newdata = NULL,
+  type = "response",
+  n_trees = NULL,
+  offset = NULL
+)
 
-dg_staged_errors(fit, data = NULL)
+dg_staged_errors(fit, data = NULL, offset = NULL)
 }
 \arguments{
 \item{fit}{A fit from \code{\link[=dg_boost]{dg_boost()}}.}
@@ -19,11 +25,13 @@ dg_staged_errors(fit, data = NULL)
 
 \item{n_trees}{The rounds to report. By default, all.}
 
+\item{offset}{The new rows' offset, for a model that was given one outside its data.}
+
 \item{data}{Rows with the response; for a fit from \code{x} and \code{y}, \code{list(x, y)}. By default, the training rows.}
 }
 \value{
 \code{dg_staged_predict()} gives a column for each round, or for each round and class.
-\code{dg_staged_errors()} gives the error after each round, measured as \code{train_errors} is.
+\code{dg_staged_errors()} gives the error after each round, measured as \code{train_errors} is but for any \code{class_weights}.
 }
 \description{
 A boosting model after each round

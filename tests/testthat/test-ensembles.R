@@ -90,6 +90,10 @@ test_that("an offset scales a poisson prediction, in the formula or as an argume
   outside <- dg_boost(breaks ~ wool + tension, d, offset = log(hours), loss = "poisson")
   expect_identical(predict(outside, d), predict(inside, d))
   expect_equal(predict(outside, transform(d, hours = 2 * hours)), 2 * predict(inside, d))
+  exposure <- log(d$hours)
+  loose <- update(outside, offset = exposure)
+  expect_equal(dg_staged_predict(loose, d, offset = exposure)[, "100"], predict(inside, d))
+  expect_equal(dg_staged_errors(loose, d, offset = exposure), inside$train_errors)
 })
 
 test_that("class weights and constraints are matched by name, and weights are reported", {

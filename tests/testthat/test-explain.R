@@ -84,3 +84,12 @@ test_that("a matrix in a formula is one feature, and a column reached by `$` is 
   expect_equal(shap$predictions, predict(fit, rows[1:2, ]))
   expect_error(dg_shap_values(dg_lm(mtcars$mpg ~ mtcars$wt)), "formula of columns", class = "diglot_error")
 })
+
+test_that("a grid's mistyped level is refused by a model that would read it as missing", {
+  fit <- dg_boost(Sepal.Length ~ Species + Petal.Width, iris, n_trees = 2)
+  expect_error(dg_partial_dependence(fit, "Species", grid = list(Species = "Setosa")), "new level")
+  expect_equal(
+    dg_partial_dependence(fit, "Species", grid = list(Species = "setosa"))$table$.pred,
+    mean(predict(fit, transform(iris, Species = "setosa")))
+  )
+})

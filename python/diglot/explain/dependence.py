@@ -52,6 +52,9 @@ def partial_dependence(
         _axis(name, rows.columns[j], grid.get(name), resolution)
         for name, j in zip(names, positions, strict=True)
     ]
+    for name, axis in zip(names, axes, strict=True):
+        if name in grid and fit.keeps_missing:
+            _require_known(features, rows, name, axis)
     shape = [len(numbers_of(axis)) for axis in axes]
     if (count := math.prod(shape)) > _MOST_POINTS:
         raise DiglotError(f"The grid has {count:,} points, and the limit is {_MOST_POINTS:,}.")
@@ -101,6 +104,18 @@ def _axis(name: str, column: Column, given: Frame | None, resolution: int) -> Co
     if given is None and not isinstance(source, Labels) and len(np.unique(numbers[known])) > resolution:
         ordered = ordered[np.linspace(0, len(ordered) - 1, resolution).round().astype(np.intp)]
     return take(source, ordered[np.unique(numbers[ordered], return_index=True)[1]])
+
+
+def _require_known(features: Features, rows: Sample, name: str, axis: Column) -> None:
+    """Refuse values of the grid that the model would read as missing, and so predict without a word."""
+    columns = rows.take(np.zeros(len(numbers_of(axis)), np.intp)).columns
+    columns[features.position(name)] = axis
+    data = features.encode(columns)
+    for inputs, own in zip(features.terms, data.schema.term_columns().values(), strict=True):
+        if list(inputs) == [name] and np.isnan(data.dense().X[:, own]).any():
+            raise DiglotError(
+                f"`grid` gives `{name}` a new level, or a value at which a term is undefined. Leave that out."
+            )
 
 
 def _table(points: dict[str, Column], means: Any, classes: list[str]) -> Table:

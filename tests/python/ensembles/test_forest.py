@@ -175,3 +175,13 @@ def test_leaves_hold_responses_of_single_rows_unless_min_bucket_is_raised():
     assert revealed() > 0.9
     assert revealed(min_bucket=2) > 0.5  # a row drawn twice counts twice
     assert revealed(min_bucket=2, replace=False) == 0
+
+
+def test_out_of_bag_predictions_are_not_given_the_labels_of_other_rows(mixed, formula):
+    classes = {} if formula.startswith("y") else {"class_weights": {mixed[formula.split()[0]][0]: 9}}
+    frame = mixed.assign(w=1 + mixed.index % 3)
+    fit = dg.forest(formula, frame, weights="w", n_trees=20, seed=1, **classes)
+
+    assert fit.oob_predict(data=frame).equals(fit.oob_predict())
+    with pytest.raises(dg.DiglotError, match="in their order"):
+        fit.oob_predict(data=frame[::-1])

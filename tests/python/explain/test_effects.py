@@ -53,6 +53,7 @@ def test_bad_requests_are_refused(table):
         (lambda: dg.partial_dependence(fit, ["a", "g"], individual=True), "one feature"),
         (lambda: dg.partial_dependence(fit, "a", grid={"g": ["u"]}), "`grid`"),
         (lambda: dg.partial_dependence(fit, "g", grid={"g": ["z"]}), "new level"),
+        (lambda: dg.partial_dependence(dg.tree("y ~ g", table), "g", grid={"g": ["u", "z"]}), "new level"),
         (lambda: dg.permutation_importance(fit, table, ["mse", "mae"]), "one `metric`"),
     ]:
         with pytest.raises(dg.DiglotError, match=words):

@@ -1,8 +1,10 @@
 """SHAP values against Shapley's formula over every subset, and as users call for them."""
 
+import json
 from dataclasses import replace
 from itertools import combinations
 from math import comb
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -226,3 +228,25 @@ def test_what_cannot_be_honoured_is_refused(table):
     ]:
         with pytest.raises(dg.DiglotError, match=words):
             call()
+
+
+@pytest.mark.parametrize("name", ["boost-label", "boost-number", "forest-label", "forest-number"])
+def test_ensembles_stored_by_release_0_1_0_are_sampled(name):
+    path = Path(__file__).parents[2] / "stored" / "format-1" / f"{name}.diglot"
+    fit, then = dg.load(path), json.loads(path.with_suffix(".json").read_text())
+    rows, predicted = pd.DataFrame(then["rows"]), np.array(then["predicted"]).reshape(4, -1)
+    found = dg.shap_values(fit, rows, background=rows, positive=fit.classes and fit.classes[0], seed=1)
+
+    def worth(known):
+        mixed = rows.iloc[[0] * 4].assign(**{c: rows[c].array for j, c in enumerate(names) if j not in known})
+        return np.asarray(fit.predict(mixed, then["type"])).reshape(4, -1)[:, 0].mean()
+
+    names = list(found.values)
+    assert found.method == "sampling"
+    np.testing.assert_allclose(found.predictions, predicted[:, 0], **ROUNDING)
+    # 200 orders leave an error only from interactions of three features or more.
+    np.testing.assert_allclose(
+        found.values.iloc[0], enumerated(worth, len(names)), atol=0.02 * np.ptp(predicted[:, 0])
+    )
+    with pytest.raises(dg.DiglotError, match="no exact SHAP values"):
+        dg.shap_values(fit, rows, method="exact")

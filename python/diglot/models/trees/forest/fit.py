@@ -103,9 +103,23 @@ class ForestFit(EnsembleFit):
             outcome = Named(values.copy(), columns=self.classes.names)
         else:
             outcome = Labels(np.where(np.isnan(values[:, 0]), -1, values.argmax(axis=1)), self.classes)
-        if data is not None and len(data) != len(values):
-            raise DiglotError("Out-of-bag predictions exist only for the training rows.")
+        if data is not None and not self._could_be_training(data):
+            raise DiglotError("Out-of-bag predictions exist only for the training rows, in their order.")
         return outcome if data is None else PerRow(outcome)
+
+    def _could_be_training(self, data: Data) -> bool:
+        """Test whether the out-of-bag values fit these rows as well as they did the training rows."""
+        if len(data) != len(self.oob_values):
+            return False
+        known = ~np.isnan(self.oob_values[:, 0])
+        y, values = data.y[known], self.oob_values[known]
+        weights = np.ones(len(y)) if data.weights is None else data.weights[known]
+        if self.schema.classes is None:
+            groups, errors = np.zeros(len(y), np.intp), (values[:, 0] - y) ** 2
+        else:  # whatever the classes' weights were, some class's error is at most the mean
+            groups, errors = y, values[np.arange(len(y)), y] < values.max(axis=1)
+        excess = np.bincount(groups, weights * (errors - (1 + 1e-6) * self.oob_error))
+        return not weights.any() or not (excess[np.bincount(groups, weights) > 0] > 0).all()
 
     @property
     def _error_name(self) -> str:
