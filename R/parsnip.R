@@ -15,13 +15,14 @@
 #' | `svm_linear()`, `svm_poly()`, `svm_rbf()` | [dg_svm()] | All; `scale_factor` and `rbf_sigma` are `gamma` |
 #' | `decision_tree()` | [dg_tree()] | All |
 #' | `rand_forest()` | [dg_forest()] | All |
-#' | `boost_tree()` | [dg_boost()] | All but `mtry` and `loss_reduction` |
+#' | `boost_tree()` | [dg_boost()] | All but `loss_reduction` |
 #' | `mlp()` | [dg_mlp()] | All but `dropout` |
 #'
 #' parsnip calls `parsnip_lm()` and the other functions here, which translate its arguments. Users need not.
 #'
 #' @inheritParams dg_lm
 #' @param penalty,mixture,weight_func,dist_power parsnip's arguments.
+#' @param n_columns parsnip's `mtry`.
 #' @param ... Options of the model.
 #' @return A [fit][dg_fit].
 #' @examplesIf dg_available() && requireNamespace("parsnip", quietly = TRUE)
@@ -68,14 +69,46 @@ parsnip_knn <- function(formula, data, weight_func = NULL, dist_power = NULL, ..
   call[c("weight_func", "dist_power")] <- NULL
   if (!is.null(weight_func)) {
     if (!weight_func %in% names(parsnip_weightings)) fail("`weight_func` must be \"rectangular\" or \"inv\" here.")
+    refuse_beside("weight_func", "weighting", call)
     call$weighting <- parsnip_weightings[[weight_func]]
   }
-  if (!is.null(dist_power)) call[c("metric", "p")] <- list("minkowski", dist_power)
+  if (!is.null(dist_power)) {
+    refuse_beside("dist_power", c("metric", "p"), call)
+    call[c("metric", "p")] <- list("minkowski", dist_power)
+  }
   call[[1L]] <- quote(diglot::dg_knn)
   eval(call, parent.frame())
 }
 
 parsnip_weightings <- c(rectangular = "uniform", inv = "distance")
+
+#' @rdname dg_parsnip
+#' @export
+parsnip_forest <- function(formula, data, weights, n_columns = NULL, ...) {
+  call <- ensemble_call(match.call(), quote(diglot::dg_forest), "mtry", \(tried, all) tried, formula, data, n_columns)
+  eval(call, parent.frame())
+}
+
+#' @rdname dg_parsnip
+#' @export
+parsnip_boost <- function(formula, data, weights, n_columns = NULL, ...) {
+  call <- ensemble_call(match.call(), quote(diglot::dg_boost), "column_fraction", `/`, formula, data, n_columns)
+  eval(call, parent.frame())
+}
+
+# parsnip's `mtry` comes as `n_columns`: under its own name, parsnip limits it by a variable `x` that a fit by formula
+# lacks. `value` turns the columns to try, and the count of all, into the `option`.
+ensemble_call <- function(call, fitter, option, value, formula, data, n_columns) {
+  call <- `[[<-`(call[names(call) != "n_columns"], 1L, fitter)
+  if (is.null(n_columns)) return(call)
+  refuse_beside("mtry", option, call)
+  columns <- single_columns(stats::model.frame(formula, data, na.action = NULL))
+  `[[<-`(call, option, value(parsnip::min_cols(n_columns, columns), length(columns)))
+}
+
+refuse_beside <- function(argument, options, call) {
+  if (length(both <- intersect(options, names(call)))) fail("Give `", argument, "` or `", both[1L], "`, but not both.")
+}
 
 # For each of parsnip's model types: the function, the options that its arguments become, and fixed options.
 # `intervals` are those that it predicts. `dummies` is for models that R users expect to code factors as lm does.
@@ -96,10 +129,10 @@ parsnip_engines <- function() {
     svm_poly = svm("polynomial", scale_factor = "gamma"),
     svm_rbf = svm("radial", rbf_sigma = "gamma"),
     decision_tree = entry("dg_tree", c(cost_complexity = "cp", tree_depth = "max_depth", min_n = "min_split")),
-    rand_forest = entry("dg_forest", c(trees = "n_trees", min_n = "min_split")),
-    boost_tree = entry("dg_boost", c(
+    rand_forest = entry("parsnip_forest", c(mtry = "n_columns", trees = "n_trees", min_n = "min_split")),
+    boost_tree = entry("parsnip_boost", c(
       trees = "n_trees", min_n = "min_bucket", tree_depth = "max_depth", learn_rate = "learning_rate",
-      sample_size = "sample_fraction", stop_iter = "patience"
+      sample_size = "sample_fraction", stop_iter = "patience", mtry = "n_columns"
     )),
     mlp = entry("dg_mlp", c(hidden_units = "hidden", penalty = "decay", epochs = "max_iter", learn_rate = "step"))
   )

@@ -172,6 +172,33 @@ summary.dg_assessment <- function(object, ...) {
 }
 
 #' @export
-predict.dg_assessment <- function(object, ...) {
-  stats::predict(object[["fit"]] %||% fail("Only the result of dg_tune() holds a fit to predict with."), ...)
+predict.dg_assessment <- function(object, ...) stats::predict(tuned_fit(object), ...)
+
+#' @exportS3Method stats::coef
+coef.dg_assessment <- function(object, ...) stats::coef(tuned_fit(object), ...)
+
+#' @exportS3Method stats::fitted
+fitted.dg_assessment <- function(object, ...) stats::fitted(tuned_fit(object), ...)
+
+#' @exportS3Method stats::residuals
+residuals.dg_assessment <- function(object, ...) stats::residuals(tuned_fit(object), ...)
+
+tuned_fit <- function(object) object[["fit"]] %||% fail("This needs a fit, which only the result of dg_tune() holds.")
+
+# Our names for what e1071's tune(), caret's train(), boot's cv.glm() and pdp's partial() give.
+foreign_results <- c(
+  best.model = "fit", best.parameters = "best", best.performance = "score", performances = "table",
+  finalModel = "fit", bestTune = "best", results = "table", resample = "by.fold", delta = "score", yhat = "table"
+)
+
+#' @export
+`$.dg_assessment` <- function(x, name) x[[name, exact = FALSE]]
+
+# As for a fit, Python's spelling works too.
+#' @export
+`[[.dg_assessment` <- function(x, i, exact = TRUE) {
+  if (!is_name(i)) return(.subset2(x, i))
+  ours <- foreign_results[i]
+  if (ours %in% names(x)) fail("This result has no `", i, "`. Use `", ours, "`.")
+  .subset2(x, chartr("_", ".", i), exact = exact)
 }

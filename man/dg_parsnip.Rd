@@ -6,6 +6,8 @@
 \alias{parsnip_glm}
 \alias{parsnip_multinom}
 \alias{parsnip_knn}
+\alias{parsnip_forest}
+\alias{parsnip_boost}
 \title{The parsnip engine "diglot"}
 \usage{
 parsnip_lm(formula, data, weights, penalty = NULL, mixture = NULL, ...)
@@ -15,6 +17,10 @@ parsnip_glm(formula, data, weights, penalty = NULL, mixture = NULL, ...)
 parsnip_multinom(formula, data, weights, penalty = NULL, mixture = NULL, ...)
 
 parsnip_knn(formula, data, weight_func = NULL, dist_power = NULL, ...)
+
+parsnip_forest(formula, data, weights, n_columns = NULL, ...)
+
+parsnip_boost(formula, data, weights, n_columns = NULL, ...)
 }
 \arguments{
 \item{formula}{A formula; or the predictors, as a matrix or a data frame.}
@@ -26,6 +32,8 @@ parsnip_knn(formula, data, weight_func = NULL, dist_power = NULL, ...)
 \item{penalty, mixture, weight_func, dist_power}{parsnip's arguments.}
 
 \item{...}{Options of the model.}
+
+\item{n_columns}{parsnip's \code{mtry}.}
 }
 \value{
 A \link[=dg_fit]{fit}.
@@ -47,7 +55,7 @@ that diglot has no use for is an error.
    \code{svm_linear()}, \code{svm_poly()}, \code{svm_rbf()} \tab \code{\link[=dg_svm]{dg_svm()}} \tab All; \code{scale_factor} and \code{rbf_sigma} are \code{gamma} \cr
    \code{decision_tree()} \tab \code{\link[=dg_tree]{dg_tree()}} \tab All \cr
    \code{rand_forest()} \tab \code{\link[=dg_forest]{dg_forest()}} \tab All \cr
-   \code{boost_tree()} \tab \code{\link[=dg_boost]{dg_boost()}} \tab All but \code{mtry} and \code{loss_reduction} \cr
+   \code{boost_tree()} \tab \code{\link[=dg_boost]{dg_boost()}} \tab All but \code{loss_reduction} \cr
    \code{mlp()} \tab \code{\link[=dg_mlp]{dg_mlp()}} \tab All but \code{dropout} \cr
 }
 

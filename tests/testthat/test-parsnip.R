@@ -105,8 +105,21 @@ test_that("a level with no rows keeps its column, and a row with a gap its place
 
 test_that("an argument that diglot has no use for is refused, not dropped", {
   fitted <- function(...) parsnip::fit(specified(...), am ~ mpg, cars)
+  cosine <- parsnip::set_engine(parsnip::nearest_neighbor("regression", dist_power = 1), "diglot", metric = "cosine")
+  expect_error(parsnip::fit(cosine, mpg ~ wt + hp, cars), "`dist_power` or `metric`")
   expect_error(fitted("mlp", "classification", dropout = 0.1), "dropout")
   expect_error(fitted("nearest_neighbor", "classification", weight_func = "cos"), "\"rectangular\" or \"inv\"")
+})
+
+test_that("mtry counts the columns, in a fit by formula too", {
+  options <- function(type, mtry, ...) {
+    specification <- parsnip::set_args(specified(type, "regression"), mtry = !!mtry, trees = 2, ...)
+    parsnip::fit(specification, mpg ~ poly(wt, 2) + hp + cyl, cars)$fit$options
+  }
+  expect_equal(options("rand_forest", 3)$mtry, 3)
+  expect_equal(options("boost_tree", 3)$column_fraction, 0.75)
+  expect_warning(expect_equal(options("boost_tree", 9)$column_fraction, 1), "9 columns")
+  expect_error(options("boost_tree", 3, column_fraction = 1), "not both")
 })
 
 test_that("the engine is there whichever package is loaded first, and Python is left unstarted", {

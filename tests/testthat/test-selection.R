@@ -159,3 +159,13 @@ test_that("a tuned fit keeps no unused column of data that do.call() put in its 
   expect_length(grepRaw("marked value", serialize(tuned$fit, NULL), fixed = TRUE), 0)
   expect_identical(nobs(update(tuned$fit)), 50L)
 })
+
+test_that("what is asked of a result by another name is given or pointed to, and is not NULL", {
+  tuned <- dg_tune(dg_ridge(mpg ~ wt + hp, mtcars), list(penalty = c(1, 10)), folds = 3, seed = 1)
+
+  expect_error(tuned$best.model, "no `best.model`. Use `fit`")
+  expect_error(tuned[["bestTune"]], "Use `best`")
+  expect_identical(tuned$std_error, unclass(tuned)$std.error)
+  for (generic in list(coef, fitted, residuals)) expect_identical(generic(tuned), generic(tuned$fit))
+  expect_error(residuals(dg_cv(tuned$fit, 3)), "only the result of dg_tune")
+})
