@@ -84,7 +84,7 @@ def from_matrices(
     starts = np.zeros(sizes.size + 1, np.int32)
     np.cumsum(sizes, out=starts[1:])
     places = starts[:-1].reshape(sizes.shape)
-    targets, probabilities = np.empty(starts[-1], np.int32), np.ones(starts[-1])
+    targets, probabilities = np.empty(starts[-1], np.int32), np.empty(starts[-1])
     paid = np.zeros(starts[-1]) if isinstance(rewards, list) else None
     expected = np.empty(sizes.shape) if isinstance(rewards, list) else rewards
     for action, matrix in enumerate(matrices):
@@ -105,7 +105,7 @@ def from_matrices(
             )
             expected[:, action] = weighted.sum(axis=1) / np.maximum(matrix.sum(axis=1), 1e-300)
     closing = np.nonzero(allowed & terminal[:, None])
-    targets[places[closing]] = closing[0] + count
+    targets[places[closing]], probabilities[places[closing]] = closing[0] + count, 1
     if paid is not None:
         paid[places[closing]] = expected[closing]
     if not np.isfinite(expected[allowed]).all():

@@ -13,7 +13,7 @@ from .termination import chosen, ending_policy, refuse, trap, ways_out
 
 SMALL = 2000  # states, up to which a linear system is solved directly, and sweeps are the textbook's
 _SHARE = 1 << 18  # transitions that are worth another thread
-_POLICY_SWEEPS = 4  # between two improvements
+_POLICY_SWEEPS = 4  # between two improvements; an even number
 _ORDERED_SWEEPS = 24  # or, if they are in place
 _PATIENCE = 3  # iterations over which the rate of convergence is judged
 
@@ -57,19 +57,40 @@ def _policy_rows(process: MDP, policy: Indices, states: Indices, shares: list[sl
     return starts, *packed, process.expected_rewards.ravel()[rows, None], process.discount
 
 
+def _follow_policy(process: MDP, policy: Indices, values: Vector, spare: Vector, shares: list[slice]) -> None:
+    """Move `values` towards a policy's own, by sweeps into `spare` and back."""
+    own = _policy_rows(process, policy, np.arange(len(policy)), shares)
+    for _ in range(_POLICY_SWEEPS // 2):
+        _sweep(own, shares, values, spare, policy)
+        _sweep(own, shares, spare, values, policy)
+
+
+def _sweep_in_place(process: MDP, policy: Indices | None, values: Vector, shares: list[slice]) -> None:
+    """Make Gauss-Seidel sweeps: of any policy, and then of Bellman's operator."""
+    from .kernels import follow_in_order, gauss_seidel
+
+    if policy is not None:
+        order = np.argsort(-values[: len(policy)])  # a state mostly leads to better ones, so those go first
+        follow_in_order(*_policy_rows(process, policy, order, shares), values, order, _ORDERED_SWEEPS)
+    gauss_seidel(*process.arrays, values)
+
+
+def _closes_slowly(widths: list[float], rate: float) -> bool:
+    """Say whether bounds fail to halve in an iteration, and do little better than the discount's `rate`."""
+    return len(widths) > _PATIENCE and widths[-1] > widths[-1 - _PATIENCE] * max(rate**3, 0.5) ** _PATIENCE
+
+
 def successive_approximation(process: MDP, tol: float, max_iter: int, modified: bool) -> Estimate:
     """Run value iteration, or if `modified`, modified policy iteration (Puterman and Shin, 1978).
 
     MacQueen's bounds (1966), from the least and the greatest change, decide when to stop. Where they close
-    little faster than the discount alone would have it, a large process also gets Gauss-Seidel sweeps.
+    slowly, a large process goes on by Gauss-Seidel sweeps.
     """
-    from .kernels import follow_in_order, gauss_seidel
-
     states, discount, shares = len(process.state_names), process.discount, _shares(process)
     values, spare, policy = np.zeros(2 * states), np.zeros(2 * states), np.zeros(states, np.intp)
     at_the_end = [0.0] * bool(process.targets.max() >= states)  # whose value never changes
     ahead = discount / (1 - discount) if discount < 1 else np.inf
-    sweeps = 1 + _POLICY_SWEEPS * modified  # in an iteration
+    rate = discount ** (1 + _POLICY_SWEEPS * modified)  # of an iteration
     residuals, widths, in_place = list[float](), list[float](), False
     with workers(), Progress("Bellman updates") as progress:
         while True:
@@ -77,46 +98,40 @@ def successive_approximation(process: MDP, tol: float, max_iter: int, modified: 
             values, spare, least, most = spare, values, min(changes), max(changes)
             residuals.append(max(-least, most))
             widths.append(most - least)
-            noise = rounding(values)
+            noise = rounding(values[:states])
+            progress.advance()
             if discount == 1:  # there is no such bound, so the caller goes on by another method
                 if residuals[-1] <= max(tol, noise) or len(residuals) >= max_iter:
                     return Estimate(values[:states], np.inf, residuals)
                 continue
             bound = ahead * widths[-1] / 2 + noise / (1 - discount)
             if bound <= tol or widths[-1] <= noise or len(residuals) >= max_iter:
-                values[:states] += ahead * (least + most) / 2
-                if at_the_end:  # terminal states are exact, so put them right again
-                    _sweep(process.arrays, shares, values.copy(), values, policy)
-                return Estimate(
-                    values[:states], bound + (rounding(values) - noise) / (1 - discount), residuals
-                )
-            if modified and in_place:
-                order = np.argsort(-values[:states])  # a state mostly leads to better ones, so those go first
-                follow_in_order(*_policy_rows(process, policy, order, shares), values, order, _ORDERED_SWEEPS)
-            elif modified:
-                own = _policy_rows(process, policy, np.arange(states), shares)
-                for _ in range(_POLICY_SWEEPS):
-                    _sweep(own, shares, values, spare, policy)
-                    values, spare = spare, values
-            if not in_place and states > SMALL and len(widths) > _PATIENCE:
-                in_place = widths[-1] > widths[-1 - _PATIENCE] * discount ** (3 * _PATIENCE * sweeps)
-                # From below, news of a reward spreads in one sweep.
-                values[:states] += ahead * least * in_place
+                break
+            if not in_place and (in_place := states > SMALL and _closes_slowly(widths, rate)):
+                values[:states] += ahead * least  # from below, news of a reward spreads in one sweep
             if in_place:
-                gauss_seidel(*process.arrays, values)
-            progress.advance()
+                _sweep_in_place(process, policy if modified else None, values, shares)
+            elif modified:
+                _follow_policy(process, policy, values, spare, shares)
+        values[:states] += ahead * (least + most) / 2
+        if at_the_end:  # terminal states are exact, so put them right again
+            _sweep(process.arrays, shares, values.copy(), values, policy)
+    return Estimate(values[:states], bound + (rounding(values) - noise) / (1 - discount), residuals)
 
 
 def policy_values(process: MDP, policy: Indices) -> tuple[Vector, Vector]:
     """Solve the linear equations for a policy's values, and for its discounted number of steps."""
-    from scipy.sparse import eye_array
+    from scipy.sparse import csr_array, eye_array
 
-    states = np.arange(len(policy))
-    following = process.matrix[states * len(process.action_names) + policy][:, : len(policy)]
-    system = eye_array(len(policy)) - process.discount * following
-    sides = np.column_stack([process.expected_rewards[states, policy], np.ones(len(policy))])
+    states = len(policy)
+    starts, targets, chances, rewards, discount = _policy_rows(
+        process, policy, np.arange(states), _shares(process)
+    )
+    system = (
+        eye_array(states) - discount * csr_array((chances, targets, starts), (states, 2 * states))[:, :states]
+    )
     with serial_blas:
-        solved = _solve(system, sides)
+        solved = _solve(system, np.column_stack([rewards, np.ones(states)]))
     return solved[:, 0] + 0.0, solved[:, 1]  # the sum copies, and drops the sign of a zero
 
 

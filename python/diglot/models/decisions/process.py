@@ -19,25 +19,52 @@ from .plots import state_panel
 Arrays = tuple[Indices, Indices, Vector, Matrix, float]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Process(Object):
+    """What a decision process has, whether or not its states can be observed."""
+
+    state_names: Names
+    action_names: Names
+    expected_rewards: Matrix  # (states, actions); -inf where the action is not allowed
+    discount: float
+
+    @property
+    def states(self) -> Indices:
+        return self.state_names.labels
+
+    @property
+    def actions(self) -> Indices:
+        return self.action_names.labels
+
+    @property
+    def allowed(self) -> Mask:
+        return np.isfinite(self.expected_rewards)
+
+    def by_action(self, table: Matrix) -> NamedMatrix:
+        """Name a number for each state and action. It is missing where the action is not allowed."""
+        return Named(np.where(self.allowed, table, np.nan), self.state_names.labels, self.action_names.labels)
+
+    @property
+    def rewards(self) -> NamedMatrix:
+        """The expected reward of each action in each state."""
+        return self.by_action(self.expected_rewards)
+
+
 @stored("mdp")
 @dataclass(frozen=True, kw_only=True)
-class MDP(Object):
+class MDP(Process):
     """A Markov decision process, from `mdp` or `grid_world`.
 
     Attributes: states, actions, rewards (expected, by state and action), terminal, discount and horizon.
     """
 
-    state_names: Names
-    action_names: Names
     # The transitions are a CSR matrix with the row `state * actions + action`. Column s goes on to state s,
     # and column `states + s` ends the episode there. So a vector of values has zeros in its second half.
     starts: Indices
     targets: Indices
     probabilities: Vector
-    expected_rewards: Matrix  # (states, actions); -inf where the action is not allowed
     transition_rewards: Vector | None = None  # beside `targets`, if they depend on the next state
     start: Vector | None = None  # where episodes begin; by default, any state that is not terminal
-    discount: float
     horizon: int | None = None
     cells: Indices | None = None  # (states, 2): the row and column of each state of a grid world
 
@@ -76,10 +103,6 @@ class MDP(Object):
         shape = (self.expected_rewards.size, 2 * len(self.state_names))
         return csr_array((self.probabilities, self.targets, self.starts), shape)
 
-    @property
-    def allowed(self) -> Mask:
-        return np.isfinite(self.expected_rewards)
-
     @cached_property
     def is_terminal(self) -> Mask:
         """Which states end the episode where it is, whatever the action."""
@@ -102,23 +125,6 @@ class MDP(Object):
         q *= self.discount
         q += self.expected_rewards
         return q
-
-    def by_action(self, table: Matrix) -> NamedMatrix:
-        """Name a number for each state and action. It is missing where the action is not allowed."""
-        return Named(np.where(self.allowed, table, np.nan), self.state_names.labels, self.action_names.labels)
-
-    @property
-    def states(self) -> Indices:
-        return self.state_names.labels
-
-    @property
-    def actions(self) -> Indices:
-        return self.action_names.labels
-
-    @property
-    def rewards(self) -> NamedMatrix:
-        """The expected reward of each action in each state."""
-        return self.by_action(self.expected_rewards)
 
     @property
     def terminal(self) -> Indices:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....core.objects import Object, public
+from ....core.objects import public
 from ....core.options import require_range
 from ....core.seeds import chosen_seed
 from ....messages import DiglotError, counted
@@ -14,13 +14,14 @@ from ....numeric.arrays import Array, Indices, Matrix, Vector
 from ....output.arrays import Seeded
 from ....output.figure import Figure
 from ....output.report import Report, facts
-from ....output.values import Named, NamedMatrix, NamedVector, Table
+from ....output.values import NamedVector, Table
 from ....tags import stored
 from ..assembling import pair_name
 from ..episodes import MOST_STEPS, require_steps
 from ..matrices import arranged, own_names, read_rewards, read_stack, read_transitions
 from ..names import SUM_TOLERANCE, Names
 from ..plots import state_panel
+from ..process import Process
 
 MOST_CELLS = 10**8  # in the transitions, and in the observations; both are dense
 Policy = Callable[[Matrix, int], Indices]  # from beliefs and the step, counted from 0, to actions
@@ -28,20 +29,16 @@ Policy = Callable[[Matrix, int], Indices]  # from beliefs and the step, counted 
 
 @stored("pomdp")
 @dataclass(frozen=True, kw_only=True)
-class POMDP(Object):
+class POMDP(Process):
     """A partially observable Markov decision process, from `pomdp` or `read_pomdp`.
 
     Attributes: states, actions, observations, rewards (expected, by state and action), start and discount.
     """
 
-    state_names: Names
-    action_names: Names
     observation_names: Names
     transitions: Array  # (action, from, to)
     emissions: Array  # (action, to, observation)
-    expected_rewards: Matrix  # (state, action)
     first_belief: Vector
-    discount: float
 
     title = "Partially observable Markov decision process"
     exposed = ("states", "actions", "observations", "rewards", "start", "discount")
@@ -67,21 +64,8 @@ class POMDP(Object):
             raise DiglotError(f"{pair_name(self.state_names, self.action_names, row)} has no finite reward.")
 
     @property
-    def states(self) -> Indices:
-        return self.state_names.labels
-
-    @property
-    def actions(self) -> Indices:
-        return self.action_names.labels
-
-    @property
     def observations(self) -> Indices:
         return self.observation_names.labels
-
-    @property
-    def rewards(self) -> NamedMatrix:
-        """The expected reward of each action in each state."""
-        return Named(self.expected_rewards, self.state_names.labels, self.action_names.labels)
 
     @property
     def start(self) -> NamedVector:
