@@ -136,3 +136,18 @@ def test_a_fault_is_named(make, message):
 def test_a_grid_is_read_from_one_text_or_from_lines():
     pd.testing.assert_frame_equal(dg.grid_world("\n".join(WORLD)).tidy(), dg.grid_world(WORLD).tidy())
     pd.testing.assert_frame_equal(dg.grid_world(["S#", ".G"]).tidy(), dg.grid_world("S #\n. 1").tidy())
+
+
+TWO_STEPS = {"state": ["s", "t"], "action": "go", "next_state": ["t", "s"], "reward": [1, 2]}
+
+
+@pytest.mark.parametrize("name", ["terminated", "terminal", "Done"])
+def test_a_column_ends_episodes_under_each_of_its_names(name):
+    process = dg.mdp(TWO_STEPS | {name: [False, True]}, discount=0.5)
+
+    assert dg.value_iteration(process).values.tolist() == pytest.approx([2, 2], abs=1e-8)
+
+
+def test_two_columns_for_one_part_are_refused():
+    with pytest.raises(dg.DiglotError, match="`reward` and `reward_2` could each be"):
+        dg.mdp(TWO_STEPS | {"reward_2": [7, 7]}, discount=0.5)

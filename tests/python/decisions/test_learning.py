@@ -140,3 +140,20 @@ def test_an_agent_does_not_simulate_in_another_environment_than_it_learned_in():
 def test_a_fault_is_named(learn, message):
     with pytest.raises(dg.DiglotError, match=message):
         learn()
+
+
+def test_an_old_style_info_is_not_taken_for_truncation():
+    own = {"reset": lambda: 0, "step": lambda state, action: (state, 0, False, {"lives": 3}), "actions": [1]}
+
+    with pytest.raises(dg.DiglotError, match="`step` must return"):
+        dg.q_learning(own, steps=10)
+
+
+def test_an_agent_matches_the_coordinates_of_its_own_episodes_by_name():
+    agent = dg.policy_search("CartPole-v1", iterations=2, seed=1)
+    steps = agent.simulate(seed=1)
+
+    assert agent.predict(steps.iloc[:, ::-1]).tolist() == steps["action"].tolist()
+    assert agent.predict(steps[["state_4", "state_3", "state_2", "state_1"]]).tolist() == list(
+        steps["action"]
+    )

@@ -186,3 +186,10 @@ def test_a_grid_is_drawn_with_its_values_and_its_history():
 
     assert {"0.812", "-1"} <= {text.get_text() for text in values.texts}
     assert "log" in {history.get_yscale(), values.figure.axes[-1].get_yscale()}
+
+
+@pytest.mark.parametrize(("policy", "value"), [("bad", 1), ("good", 5), ([[0.75, 0.25]], 2), ({}, 5)])
+def test_a_policy_keeps_its_own_action_in_a_terminal_state(policy, value):
+    bandit = dg.mdp(np.ones((2, 1, 1)), [[1, 5]], 0.9, actions=["bad", "good"], terminal=1)
+
+    assert dg.evaluate_policy(bandit, policy).values.tolist() == [value]

@@ -24,7 +24,7 @@ _COLUMNS = {
     "next_state": ("nextstate", "next", "to", "nextstates"),
     "probability": ("probability", "prob", "p"),
     "reward": ("reward", "r"),
-    "terminated": ("terminated", "done"),
+    "terminated": ("terminated", "terminal", "done"),
     "count": ("count", "n", "freq"),
 }
 
@@ -118,10 +118,16 @@ def _from_environment(environment: Any, states: Any, actions: Any, terminal: Any
 
 def _table_columns(frame: Frame) -> dict[str, str]:
     """Find which of the table's columns plays each part."""
-    plain = {re.sub("[^a-z]", "", name.lower()): name for name in frame.names}
+    letters = {name: re.sub("[^a-z]", "", name.lower()) for name in frame.names}
+    plain = {each: name for name, each in letters.items()}
     found = {
         part: next((plain[each] for each in names if each in plain), "") for part, names in _COLUMNS.items()
     }
+    for part, chosen in found.items():
+        if len(alike := [name for name in letters if letters[name] == letters.get(chosen)]) > 1:
+            raise DiglotError(
+                f"{listed(alike)} could each be the column `{part}`. Drop or rename all but one."
+            )
     if absent := [part for part in ("state", "action", "next_state", "reward") if not found[part]]:
         raise DiglotError(
             f"The table has no column {listed(absent, last='or')}. It has {listed(frame.names)}."

@@ -173,9 +173,9 @@ def _action_probabilities(process: MDP, policy: Any) -> Matrix:
         shares = shares / shares.sum(axis=1, keepdims=True)
     else:
         shares = chosen(_choices(process, policy), len(actions)).astype(np.float64)
-    shares[process.is_terminal] = chosen(
-        process.expected_rewards[process.is_terminal].argmax(axis=1), len(actions)
-    )
+    # A terminal state needs no action of its own. It gets its best in place of none, or of a forbidden one.
+    idle = process.is_terminal & (~shares.any(axis=1) | ((shares > 0) & ~process.allowed).any(axis=1))
+    shares[idle] = chosen(process.expected_rewards[idle].argmax(axis=1), len(actions))
     if (forbidden := np.flatnonzero((shares > 0) & ~process.allowed)).size:
         raise DiglotError(
             f"{pair_name(states, actions, forbidden[0])} is not allowed, but `policy` takes it."
@@ -184,8 +184,8 @@ def _action_probabilities(process: MDP, policy: Any) -> Matrix:
 
 
 def _choices(process: MDP, policy: Any) -> Indices:
-    """Read an action for each state. One given by name may leave out the terminal states."""
-    states, choices = process.state_names, np.where(process.is_terminal, 0, -1)
+    """Read an action for each state. One given by name may leave out the terminal states, which get -1."""
+    states, choices = process.state_names, np.full(len(process.state_names), -1)
     names = (
         policy.rows
         if isinstance(policy, Named)
@@ -199,6 +199,6 @@ def _choices(process: MDP, policy: Any) -> Indices:
             f"`policy` has {counted(len(taken), 'action')} for {counted(len(states), 'state')}."
         )
     choices[slice(None) if names is None else states.places(list(names), "policy")] = taken
-    if (choices < 0).any():
-        raise DiglotError(f"`policy` has no action for {states.listed(choices < 0)}.")
+    if (absent := (choices < 0) & ~process.is_terminal).any():
+        raise DiglotError(f"`policy` has no action for {states.listed(absent)}.")
     return choices

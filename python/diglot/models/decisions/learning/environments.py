@@ -122,7 +122,7 @@ class Functions(Environment):
         outcome = parts = self.functions["step"](self.state, self.given[action])
         if isinstance(outcome, Mapping) and set(outcome) <= set(self._PARTS):
             parts = [outcome[name] for name in self._PARTS[: len(outcome)] if name in outcome]
-        if not isinstance(parts, list | tuple) or len(parts) not in (3, 4):
+        if not isinstance(parts, list | tuple) or len(parts) not in (3, 4) or isinstance(parts[-1], dict):
             raise DiglotError(
                 "`step` must return the next `state`, the `reward`, `terminated` and optionally `truncated`, "
                 f"but it returned {as_typed(outcome)}."

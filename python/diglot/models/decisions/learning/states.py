@@ -65,7 +65,11 @@ class ContinuousStates:
 
     def read(self, given: Any) -> Matrix:
         """Read one state from a user, or a row for each of several."""
-        states = numbers_by_name(given, "states").values
+        names = [f"state_{number + 1}" for number in range(len(self.mean))]  # as `simulate` has them
+        named = numbers_by_name(given, "states", only=names)
+        states, columns = named.values, list(named.columns or ())
+        if set(columns) == set(names):
+            states = states[..., list(map(columns.index, names))]
         states = states.reshape(-1, 1) if len(self.mean) == 1 and states.ndim == 1 else np.atleast_2d(states)
         if states.shape[1:] != self.mean.shape or not np.isfinite(states).all():
             raise DiglotError(f"Each state needs {counted(len(self.mean), 'finite number')}.")
