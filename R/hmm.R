@@ -122,5 +122,6 @@ sequence_method <- function(fit, method, newdata, known, sequence, options = lis
   if (!is.character(sequence) || length(sequence) > 1L) sequence <- label_per_row(sequence, "sequence", newdata)
   if (is.null(dim(newdata))) newdata <- label_per_row(newdata, "newdata", NULL)
   options <- to_engine(c(options, given_options(new = newdata, sequence = sequence)))
-  from_engine(ask_about(fit, "call", method = method, options = options)$value)
+  value <- from_engine(ask_about(fit, "call", method = method, options = options)$value)
+  with_row_names(value, list(names = if (is.data.frame(newdata)) row.names(newdata)))
 }

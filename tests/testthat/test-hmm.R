@@ -60,3 +60,10 @@ test_that("a family's link is not ignored", {
   expect_identical(dg_hmm(~waiting, faithful, family = poisson, n_starts = 1)$options$family, "poisson")
   expect_error(dg_hmm(~waiting, faithful, family = gaussian("log")), "identity link", class = "diglot_error")
 })
+
+test_that("a model given by hand keeps the names of the rows", {
+  rows <- data.frame(x = c(0, 9), row.names = c("b", "a"))
+  model <- dg_hidden_markov(means = c(0, 9), sds = 1)
+  expect_identical(dg_viterbi(model, rows), c(b = 1L, a = 2L))
+  expect_identical(rownames(predict(model, rows, type = "prob")), c("b", "a"))
+})

@@ -220,3 +220,24 @@ def test_plots_and_tables(waiting):
 def test_bad_input_is_refused(columns, options, message):
     with pytest.raises(dg.DiglotError, match=message):
         dg.hmm(pd.DataFrame(columns), **options)
+
+
+def test_a_model_given_by_hand_keeps_the_labels_of_the_rows():
+    model = dg.hidden_markov(MOVES, means=[0, 3], sds=1)
+    rows = model.sample(20, seed=1).iloc[::-1]
+
+    for found in (model.viterbi(rows), model.predict(rows, "prob"), model.predict(rows["x"], "filtered")):
+        assert found.index.equals(rows.index)
+    assert isinstance(model.viterbi(pl.from_pandas(rows)), pl.Series)
+    assert model.viterbi(rows, known=rows["state"]).equals(rows["state"])
+    for method in (model.viterbi, model.log_likelihood, model.forecast):
+        with pytest.raises(dg.DiglotError, match="`known` has the data's row labels in another order"):
+            method(rows, known=rows["state"].sort_index())
+
+
+@pytest.mark.parametrize("levels", [[1, 0], [True, False]])
+def test_levels_given_by_hand_keep_their_type(levels):
+    model = dg.hidden_markov(probabilities=[[0.75, 0.25]], levels=levels)
+
+    assert model.log_likelihood(levels[:1]) == pytest.approx(np.log(0.75))
+    assert list(model.sample(1)["x"].cat.categories) == levels

@@ -13,6 +13,6 @@ PUBLIC = {
     "grid_field": "field.grid.grid_field",
     "GridField": "field.grid.GridField",
     "hmm": "hmm.model.HMM",
-    "hidden_markov": "hmm.by_hand.hidden_markov",
+    "hidden_markov": "hmm.given.hidden_markov",
     "HiddenMarkov": "hmm.by_hand.HiddenMarkov",
 }

@@ -13,6 +13,7 @@ from ...numeric.arrays import Array
 from ...output.arrays import Crosstab
 from ...output.values import Classes, Labels, Named
 from ...tables.arrays import require_cells
+from ...tables.indexes import are_positions
 from .variables import classes_of
 
 
@@ -60,6 +61,13 @@ def level_list(levels: Any) -> list[Any]:
     if isinstance(levels, Labels):
         return [levels.classes.values[code] for code in levels.codes]
     return list(levels) if np.iterable(levels) and not isinstance(levels, str) else [levels]
+
+
+def order_of(name: str, given: Sequence[str] | None, wanted: Sequence[str], noun: str) -> list[int]:
+    """Give the positions that put values with the names `given`, or with none, in the order `wanted`."""
+    if given is not None and sorted(given) != sorted(wanted):
+        raise DiglotError(f"`{name}` names {listed(given)}, but the {noun} are {listed(wanted)}.")
+    return [list(given or wanted).index(each) for each in wanted]
 
 
 def has_named_axes(table: Any) -> bool:
@@ -110,6 +118,8 @@ def read_table(table: Any, what: str, variables: Sequence[str], own_last: bool =
 
 def _from_dicts(table: Mapping[Any, Any], what: str, count: int) -> tuple[Array, list[Any]]:
     def leaves(part: Any, keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+        if hasattr(part, "iloc") and not all(map(are_positions, part.axes)):
+            part = part.to_dict() if part.ndim == 1 else part.to_dict("index")
         if isinstance(part, Mapping) and len(keys) < count:
             for key, inner in part.items():
                 yield from leaves(inner, (*keys, *(key if isinstance(key, tuple) else [key])))

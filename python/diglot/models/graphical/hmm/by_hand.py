@@ -7,18 +7,17 @@ import numpy as np
 
 from ....core.data import Data
 from ....core.objects import public
-from ....core.options import Labelled, checked_option
-from ....core.rowwise import read_table, row_values
+from ....core.options import checked_option
+from ....core.rowwise import read_table, require_same_rows, row_labels, row_values
 from ....core.sampling import by_first_appearance
 from ....core.schema import Schema
 from ....messages import DiglotError, counted
 from ....output.figure import Figure
 from ....output.report import Report
-from ....output.values import Labels, Named, NamedMatrix, Table
-from ....tables.frames import as_column
+from ....output.values import Labels, Named, PerRow, Table
+from ....tables.frames import as_column, is_frame
 from ....tags import stored
 from .base import PARAMETERS, MarkovModel, StateType
-from .chain import chain_of
 from .plots import transitions_figure
 
 
@@ -37,30 +36,28 @@ class HiddenMarkov(MarkovModel):
     exposed = PARAMETERS
 
     @public
-    def predict(
-        self, new: Any, type: StateType = "state", known: Labels | None = None, sequence: Any = None
-    ) -> Labels | NamedMatrix:
+    def predict(self, new: Any, type: StateType = "state", known: Any = None, sequence: Any = None) -> Any:
         """The hidden state at each step.
 
         type: "state", on the Viterbi path; "prob", each state's probability given the whole sequence
             (smoothing); or "filtered", given the sequence so far.
         """
-        return self._predicted(self._read(new, sequence), type, known)
+        return _by_row(self._predicted(self._read(new, sequence), type, _known(known, new)), new)
 
     @public
-    def viterbi(self, new: Any, known: Labels | None = None, sequence: Any = None) -> Labels:
+    def viterbi(self, new: Any, known: Any = None, sequence: Any = None) -> Any:
         """The most probable path of states through each sequence. Ties go to the first state."""
-        return self._path(self._read(new, sequence), known)
+        return self.predict(new, "state", known, sequence)
 
     @public
-    def log_likelihood(self, new: Any, known: Labels | None = None, sequence: Any = None) -> float:
+    def log_likelihood(self, new: Any, known: Any = None, sequence: Any = None) -> float:
         """The log of the probability, or density, of all the sequences."""
-        return self._log_likelihood(self._read(new, sequence), known)
+        return self._log_likelihood(self._read(new, sequence), _known(known, new))
 
     @public
-    def forecast(self, new: Any, steps: int = 1, known: Labels | None = None, sequence: Any = None) -> Table:
+    def forecast(self, new: Any, steps: int = 1, known: Any = None, sequence: Any = None) -> Table:
         """The probability of each state, and what to expect of the observation, after each sequence's end."""
-        return self._forecast(self._read(new, sequence), steps, known)
+        return self._forecast(self._read(new, sequence), steps, _known(known, new))
 
     def describe(self) -> Report:
         report = super().describe()
@@ -100,26 +97,13 @@ class HiddenMarkov(MarkovModel):
         return Data(schema, X, sequence=by_first_appearance(ids))
 
 
-def hidden_markov(
-    transitions: Labelled | None = None,
-    initial: Labelled | None = None,
-    means: Named | None = None,
-    sds: Named | None = None,
-    covariances: Any = None,
-    rates: Named | None = None,
-    probabilities: Named | None = None,
-    levels: tuple[str, ...] | None = None,
-) -> HiddenMarkov:
-    """A hidden Markov model with these parameters. Each has a value, or a row, for each state.
+def _known(known: Any, new: Any) -> Labels | None:
+    require_same_rows({"the data": new, "`known`": known})
+    return checked_option("known", known, Labels | None)
 
-    Names on any of them name the states, and are matched. Otherwise states are numbered from 1.
 
-    transitions: The probability of a move from each state (rows) to each (columns). By default all equal.
-    initial: The probability of each state at the first step. By default all equal.
-    means: For Gaussian emissions, with their `sds`, or else a list of `covariances`.
-    rates: For Poisson emissions.
-    probabilities: For categorical emissions, with a column for each level.
-    levels: The names of those columns, if they have none. By default 1, 2 and so on.
-    """
-    chain = chain_of(transitions, initial, means, sds, covariances, rates, probabilities, levels)
-    return HiddenMarkov(chain=chain)
+def _by_row(found: Labels | Named, new: Any) -> Any:
+    """Keep the labels of the rows, so that pandas cannot pair the results with other rows."""
+    if is_frame(new):
+        return PerRow(found)
+    return replace(found, rows=row_labels(new)) if isinstance(found, Named) else found

@@ -1,22 +1,18 @@
-"""The parameters of a hidden Markov model, and how users give them."""
+"""The parameters of a hidden Markov model."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from ....core.options import Labelled, checked_option, per_class, square_by_name
 from ....messages import DiglotError, counted, listed
 from ....numeric.arrays import Indices, Matrix, Vector
-from ....output.values import Classes, Labels, Named
+from ....output.values import Classes, Labels
 from ....tags import stored
-from .emissions import Categorical, Emissions, Poisson, are_probabilities
-from .gaussian import Gaussian
+from .emissions import Emissions, are_probabilities
 
 MOST_STATES = 2000
 _MOST_CELLS = 5 * 10**8
-_SLACK = 1e-3  # how far from 1 probabilities that were typed with a few decimals may add up
 
 
 @stored("markov_chain")
@@ -90,115 +86,3 @@ def state_codes(name: str, given: Labels, states: Classes, rows: int) -> Indices
     if strange := [label for label in given.classes.names if label not in states.names]:
         raise DiglotError(f"`{name}` has {listed(strange)}, but the states are {listed(states.names)}.")
     return np.array([*map(states.names.index, given.classes.names), -1])[given.codes]
-
-
-def chain_of(
-    transitions: Labelled | None = None,
-    initial: Labelled | None = None,
-    means: Named | None = None,
-    sds: Named | None = None,
-    covariances: Any = None,
-    rates: Named | None = None,
-    probabilities: Named | None = None,
-    levels: tuple[str, ...] | None = None,
-) -> Chain:
-    """Check and assemble the arguments of `hidden_markov`."""
-    given = {"means": means, "rates": rates, "probabilities": probabilities}
-    main = {name: value for name, value in given.items() if value is not None}
-    extras = (sds is not None) + (covariances is not None)
-    if len(main) != 1 or extras != (means is not None) or (levels is not None and probabilities is None):
-        raise DiglotError(
-            "Give one kind of emission: `means` with `sds` or `covariances`; or `rates`; or `probabilities`, "
-            "with any `levels`."
-        )
-    ((name, first),) = main.items()
-    if not 1 <= (k := len(first.values)) <= MOST_STATES or not first.values.size:
-        raise DiglotError(f"`{name}` needs a value or a row for each of 1 to {MOST_STATES:,} states.")
-    numbers = tuple(str(number + 1) for number in range(k))
-    named = (
-        checked_option(name, part, Named) for part in (transitions, initial, first, sds) if part is not None
-    )
-    states = tuple(
-        next(filter(None, (part.rows or _square_columns(part, transitions) for part in named)), numbers)
-    )
-    states = numbers if set(states) == set(numbers) else states
-    values, columns = _by_state(name, first, states), tuple(first.columns or ()) or None
-    emissions: Emissions
-    if probabilities is not None:
-        emissions, columns = _categorical(values, columns, levels), None
-    elif rates is not None:
-        emissions = Poisson(values)
-    else:
-        emissions = Gaussian(values, _covariances(sds, covariances, states, columns, values.shape[1]))
-    if not emissions.is_sound():
-        raise DiglotError("`rates` must be zero or more." if means is None else "A covariance is singular.")
-    moves = (
-        np.full((k, k), 1 / k)
-        if transitions is None
-        else square_by_name("transitions", transitions, states, "states")
-    )
-    start = np.full(k, 1 / k) if initial is None else per_class("initial", initial, states)
-    start, moves = _distributions("initial", start), _distributions("transitions", moves)
-    return Chain(start, moves, emissions, None if states == numbers else states, columns)
-
-
-def _square_columns(part: Named, transitions: Any) -> Sequence[str] | None:
-    """The transitions may name the states by their columns alone."""
-    return part.columns if isinstance(transitions, Named) and part.columns == transitions.columns else None
-
-
-def _by_state(name: str, given: Named, states: tuple[str, ...]) -> Matrix:
-    """Make a matrix with a row for each state, in their order."""
-    if given.values.ndim > 2 or len(given.values) != len(states) or not np.isfinite(given.values).all():
-        raise DiglotError(f"`{name}` needs a finite number, or a row of them, for each of {listed(states)}.")
-    return given.values.reshape(len(states), -1)[_order(name, given.rows, states, "states")]
-
-
-def _order(name: str, given: Sequence[str] | None, wanted: Sequence[str], noun: str) -> list[int]:
-    if given is not None and sorted(given) != sorted(wanted):
-        raise DiglotError(f"`{name}` names {listed(given)}, but the {noun} are {listed(wanted)}.")
-    return [list(given or wanted).index(each) for each in wanted]
-
-
-def _distributions(name: str, values: Matrix) -> Matrix:
-    if not are_probabilities(values, values.shape, _SLACK):
-        each = " in each row" * (values.ndim == 2)
-        raise DiglotError(f"`{name}` must hold probabilities that add up to 1{each}.")
-    return values / values.sum(axis=-1, keepdims=True)
-
-
-def _categorical(table: Matrix, own: Sequence[str] | None, levels: tuple[str, ...] | None) -> Categorical:
-    numbers = tuple(range(1, table.shape[1] + 1))
-    names = tuple(levels or own or map(str, numbers))
-    if len(set(names)) != len(names) or len(names) != len(numbers):
-        raise DiglotError(f"`levels` needs {counted(len(numbers), 'distinct name')}, one for each column.")
-    table = _distributions("probabilities", table[:, _order("probabilities", own, names, "levels")])
-    return Categorical(
-        (Classes(names, names, "factor") if levels or own else Classes(names, numbers, "plain"),), (table,)
-    )
-
-
-def _covariances(
-    sds: Named | None, given: Any, states: tuple[str, ...], columns: Sequence[str] | None, p: int
-) -> Matrix:
-    if sds is not None:
-        if sds.values.shape == (1,) and sds.rows is None:
-            sds = Named(np.full((len(states), p), sds.values[0]))
-        values = _by_state("sds", sds, states)
-        if values.shape[1] != p or not ((values > 1e-150) & (values < 1e150)).all():
-            raise DiglotError("`sds` needs a number above zero for each of the `means`.")
-        order = _order(
-            "sds", sds.columns, columns or [f"column {j + 1}" for j in range(p)], "columns of `means`"
-        )
-        return values[:, order, None] ** 2 * np.eye(p)
-    if isinstance(given, Mapping):
-        given = [
-            list(given.values())[c] for c in _order("covariances", list(map(str, given)), states, "states")
-        ]
-    if isinstance(given, str | Named) or not np.iterable(given) or len(given := list(given)) != len(states):
-        raise DiglotError(f"`covariances` needs a list with a matrix for each of {listed(states)}.")
-    names = columns or [f"x{j + 1}" for j in range(p)]
-    matrices = np.array([square_by_name("covariances", each, names, "columns of `means`") for each in given])
-    if not np.allclose(matrices, matrices.swapaxes(1, 2), rtol=1e-10, atol=0):
-        raise DiglotError("`covariances` must be symmetric.")
-    return matrices

@@ -17,10 +17,11 @@ from ....output.values import Classes, Labels
 from ....tables.columns import LOGICAL
 from ....tags import stored
 from .base import MarkovModel
-from .chain import MOST_STATES, Chain, chain_of, require_room, state_codes
+from .chain import MOST_STATES, Chain, require_room, state_codes
 from .emissions import Categorical, Emissions, Poisson
 from .fit import HMMFit
 from .gaussian import LEAST_SD, Gaussian
+from .given import hidden_markov
 
 _TRIAL_TOL = 1e-5  # for each observation: how far each of several starts is run before one is chosen
 
@@ -70,13 +71,12 @@ class HMM(Model):
         require_range("tol", self.tol, at_least=0)
         start = self.start
         if isinstance(start, dict):
-            start = chain_of(**checked_options(chain_of, start))
-        elif isinstance(start, MarkovModel):
+            start = hidden_markov(**checked_options(hidden_markov, start))
+        if isinstance(start, MarkovModel):
             start = start.chain
         object.__setattr__(self, "start", own_labels(start) if isinstance(start, Labels) else start)
-        if (
-            known := self.known
-        ) is not None:  # a factor's levels may name states that no row is known to have
+        if (known := self.known) is not None:
+            # A factor's levels may name states that no row is known to have.
             whole = known.classes.kind != "plain" and len(known.classes) <= (self.states or MOST_STATES)
             object.__setattr__(
                 self, "known", Labels(known.codes.copy(), known.classes) if whole else own_labels(known)

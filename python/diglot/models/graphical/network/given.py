@@ -11,7 +11,7 @@ from ....messages import DiglotError, listed
 from ....numeric.arrays import Array
 from ....output.numbers import format_number
 from ....output.values import Classes, Named
-from ..tables import given_levels, read_table
+from ..tables import given_levels, order_of, read_table
 from .graph import Structure, read_structure
 from .network import BayesNet, configuration_names, require_discrete_parents
 from .nodes import Node
@@ -93,15 +93,9 @@ def _regressions(
     if coef.values.shape != (len(terms), len(configurations)):
         columns = f", and a column for each of {listed(configurations)}" * bool(discrete)
         raise DiglotError(f"The `coef` of `{name}` needs a value for each of {listed(terms)}{columns}.")
-    rows = _matched(label, coef.rows, terms)
-    table = coef.values[rows][:, _matched(label, coef.columns, configurations)].T
+    rows = order_of(label, coef.rows, terms, "terms")
+    table = coef.values[rows][:, order_of(label, coef.columns, configurations, "configurations")].T
     sd = per_column(f"{name}: sd", given["sd"], configurations)
     if np.isinf(table).any() or np.isnan(table[:, 0]).any() or not ((sd > 0) & (sd < math.inf)).all():
         raise DiglotError(f"`{name}` needs a finite `coef`, and a finite `sd` above zero.")
     return np.column_stack([table, sd]).reshape(*map(len, discrete), -1, order="F")
-
-
-def _matched(label: str, names: Sequence[str] | None, wanted: Sequence[str]) -> list[int]:
-    if names is not None and set(names) != set(wanted):
-        raise DiglotError(f"`{label}` names {listed(names)}, but must name {listed(wanted)}.")
-    return list(range(len(wanted))) if names is None else list(map(list(names).index, wanted))
