@@ -48,11 +48,11 @@ dg_bayes_net <- function(formula, data, subset, na.action, structure = NULL, alg
 }
 
 arc_pairs <- function(arcs, name) {
-  if (setequal(names(arcs), c("from", "to"))) arcs <- data.frame(as.list(arcs))
+  if (setequal(tolower(names(arcs)), c("from", "to"))) arcs <- data.frame(as.list(arcs))
   if (length(dim(arcs)) != 2L) return(arcs)
   arcs <- as.matrix(arcs)
   if (ncol(arcs) != 2L) fail("`", name, "` needs two columns, `from` and `to`, but has ", ncol(arcs), ".")
-  if (identical(colnames(arcs), c("to", "from"))) arcs <- arcs[, 2:1, drop = FALSE]
+  if (identical(tolower(colnames(arcs)), c("to", "from"))) arcs <- arcs[, 2:1, drop = FALSE]
   lapply(seq_len(nrow(arcs)), function(i) as.character(arcs[i, ]))
 }
 
@@ -91,12 +91,12 @@ with_r_parts.dg_bayes_network <- function(fit) { # nolint: object_name_linter.
 #' dg_write_bif(dg_bayes_net(warpbreaks[-1], structure = "[wool][tension|wool]"), path)
 #' dg_read_bif(path)
 #' @export
-dg_read_bif <- function(path) engine_function("read_bif", path = path)
+dg_read_bif <- function(path) engine_function("read_bif", path = absolute_path(path))
 
 #' @rdname dg_read_bif
 #' @export
 dg_write_bif <- function(network, path) {
-  engine_function("write_bif", network = network, path = path)
+  engine_function("write_bif", network = network, path = absolute_path(path))
   invisible(network)
 }
 

@@ -97,7 +97,8 @@ as_object <- function(x) {
 #'
 #' @param table A data frame with a row for each observation; or a table or array of counts or probabilities,
 #'   with a dimension for each variable.
-#' @param levels A list of each variable's levels, by name. By default, the table's `dimnames`.
+#' @param levels A list of each variable's levels, by name. By default, the table's `dimnames`. Names
+#'   that the table has too are matched.
 #' @return A [table][base::table] of probabilities that sum to 1.
 #' @seealso [dg_marginal()], [dg_conditional()] and [dg_bayes_rule()]
 #' @examplesIf dg_available()
@@ -105,9 +106,22 @@ as_object <- function(x) {
 #' dg_conditional(cars, list(am = 1))
 #' @export
 dg_joint_table <- function(table, levels = NULL) {
-  if (is.null(levels) && is.array(table)) table <- as_engine_crosstab(table)
-  if (!is.null(levels)) levels <- lapply(levels, function(own) as.list(as.character(own)))
-  engine_function("joint_table", table = if (is.null(levels)) table else as_engine_numbers(table), levels = levels)
+  if (is.null(levels)) {
+    return(engine_function("joint_table", table = if (is.array(table)) as_engine_crosstab(table) else table))
+  }
+  levels <- lapply(levels, as.character)
+  table <- as_engine_numbers(in_level_order(table, levels))
+  engine_function("joint_table", table = table, levels = lapply(levels, as.list))
+}
+
+# Match a table's variables and levels by name where it has the same ones. Other names are new ones, by position.
+in_level_order <- function(table, levels) {
+  if (!is.atomic(table) || length(dimnames(as.array(table))) != length(levels)) return(table)
+  table <- as.array(table)
+  same_variables <- has_named_dimensions(table) && setequal(names(dimnames(table)), names(levels))
+  if (same_variables) table <- aperm(table, names(levels))
+  places <- function(own, wanted) if (setequal(own, wanted)) order(match(own, wanted)) else TRUE
+  do.call(`[`, c(list(table), unname(Map(places, dimnames(table), levels)), drop = FALSE))
 }
 
 #' Marginal and conditional distributions

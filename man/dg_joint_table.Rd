@@ -10,7 +10,8 @@ dg_joint_table(table, levels = NULL)
 \item{table}{A data frame with a row for each observation; or a table or array of counts or probabilities,
 with a dimension for each variable.}
 
-\item{levels}{A list of each variable's levels, by name. By default, the table's \code{dimnames}.}
+\item{levels}{A list of each variable's levels, by name. By default, the table's \code{dimnames}. Names
+that the table has too are matched.}
 }
 \value{
 A \link[base:table]{table} of probabilities that sum to 1.

@@ -85,3 +85,8 @@ test_that("an image keeps its shape", {
   expect_equal(dg_most_probable(dg_grid_field(noisy == 1)), clean)
   expect_identical(dim(dg_denoise(dg_grid_field(noisy), "gibbs", "prob")), c(10L, 12L, 2L))
 })
+
+test_that("the ends of arcs are matched by name in any case", {
+  fit <- dg_bayes_net(warpbreaks[-1], required = data.frame(To = "wool", From = "tension"))
+  expect_identical(fit$structure, "[tension][wool|tension]")
+})

@@ -54,3 +54,10 @@ test_that("errors name their cause", {
   expect_error(dg_conditional(Titanic, list(Age = "Old")), "no level `Old`", class = "diglot_error")
   expect_error(dg_conditional(Titanic, "Adult"), "named values", class = "diglot_error")
 })
+
+test_that("a table's own names are matched to `levels`", {
+  counts <- table(am = mtcars$am, cyl = mtcars$cyl)
+  expect_equal(dg_joint_table(counts, list(cyl = c(6, 8, 4), am = 1:0)), t(proportions(counts))[c(2, 3, 1), 2:1])
+  expect_equal(c(dg_joint_table(c(b = 1, a = 3), list(x = c("a", "b")))), c(a = 0.75, b = 0.25))
+  expect_equal(c(dg_joint_table(counts, list(gear = c("auto", "manual"), size = 1:3))), c(proportions(counts)))
+})

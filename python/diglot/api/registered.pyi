@@ -2228,5 +2228,5 @@ def hidden_markov(
     covariances: Any = None,
     rates: Any = None,
     probabilities: Any = None,
-    levels: str | Iterable[str] | None = None,
+    levels: str | bool | int | float | Iterable[str | bool | int | float] | None = None,
 ) -> HiddenMarkov: ...

@@ -113,3 +113,24 @@ def test_a_million_pixels_need_no_object_each_and_exact_queries_are_refused():
         with pytest.raises(dg.DiglotError, match=r"10\^301 cells.*`denoise`"):
             call()
     assert sys.getallocatedblocks() - before < 100_000
+
+
+TYPED = pd.DataFrame(
+    {"size": [100000, 100000, 5, 5, 5], "ok": [True, True, False, False, True], "rate": 0.0001}
+)
+
+
+@pytest.mark.parametrize("data", [TYPED, TYPED.astype("category"), TYPED.value_counts()])
+def test_a_fitted_field_keeps_the_types_of_its_levels(data):
+    field = dg.markov_field(data, "size:ok:rate")
+
+    assert field.levels == {"size": [5, 100000], "ok": [False, True], "rate": [0.0001]}
+    assert field.predict(TYPED, "size").tolist() == [100000, 100000, 5, 5, 100000]
+    assert field.most_probable({"size": 100000})["ok"] is True
+
+
+@pytest.mark.parametrize("name", ["N", "size", "len"])
+def test_rows_that_were_counted_already_are_refused(name):
+    with pytest.raises(dg.DiglotError, match=f"`{name}` looks like a column of counts"):
+        dg.markov_field({"ok": [False, True], name: [2, 3]}, "ok")
+    assert dg.markov_field(TYPED[["ok", "size"]], "ok").nobs == 5

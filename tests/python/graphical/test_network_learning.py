@@ -306,3 +306,40 @@ def test_a_network_fitted_to_a_matrix_predicts_from_one(data):
     fit = dg.bayes_net(X := rows.to_numpy())
 
     np.testing.assert_allclose(fit.predict(X[:5], "x3"), dg.bayes_net(rows).predict(rows[:5], "C"))
+
+
+@unseen
+@pytest.mark.parametrize("algorithm", ["hc", "tabu"])
+@pytest.mark.parametrize("rows", [50, 5000])
+def test_searches_of_the_sprinkler_network_end_where_bnlearn_does(r, algorithm, rows):
+    wet = [[[0.99, 0.9], [0.9, 0]], [[0.01, 0.1], [0.1, 1]]]
+    tables = {"C": [0.5, 0.5], "S": [[0.1, 0.5], [0.9, 0.5]], "R": [[0.8, 0.2], [0.2, 0.8]], "W": wet}
+    drawn = dg.make_bayes_net("[C][S|C][R|C][W|S:R]", tables, ["yes", "no"]).sample(rows, seed=1)
+
+    for order in ("CSRW", "WRSC", "SWCR"):
+        fit = dg.bayes_net(d := drawn[list(order)], algorithm=algorithm)
+        same = f"isTRUE(all.equal(bnlearn::{algorithm}(d), bnlearn::model2network(ours)))"
+        assert r(same, d=d, ours=fit.structure)
+
+
+@pytest.mark.parametrize("levels", [[100000, 200000], [1e5, 2e5], ["1e+05", "2e+05"]])
+def test_a_round_number_finds_its_level_however_that_is_spelt(levels):
+    net = dg.bayes_net({"price": pd.Categorical.from_codes([0, 1, 1, 1], levels)})
+
+    for prices in ([100000, 200000], pd.Categorical([100000, 200000])):
+        assert net.probability({"price": prices}).tolist() == pytest.approx([0.25, 0.75])
+
+
+def test_a_series_is_one_row(data):
+    net, rows = dg.bayes_net(data["learning"]), data["learning"].iloc[[7]]
+    row = rows.iloc[0, ::-1]
+
+    assert list(net.predict(row, "B")) == list(net.predict(rows, "B"))
+    np.testing.assert_array_equal(net.predict(row, "B", "prob"), net.predict(rows, "B", "prob"))
+
+
+def test_labels_within_a_nested_table_are_matched():
+    wet = {"yes": pd.Series({"wet": 0.9, "dry": 0.1}), "no": pd.Series({"dry": 0.8, "wet": 0.2})}
+    net = dg.make_bayes_net("[rain][lawn|rain]", {"rain": {"yes": 0.5, "no": 0.5}, "lawn": wet})
+
+    assert net.query("lawn", {"rain": "no"}).to_dict() == pytest.approx({"wet": 0.2, "dry": 0.8})

@@ -218,7 +218,7 @@ class GraphicalModel(Object):
     @public
     def predict(
         self,
-        new: Frame | Matrix,
+        new: Frame | Matrix | dict[str, Any],
         variable: str | None = None,
         type: Literal["response", "class", "prob"] | None = None,
     ) -> Any:
@@ -233,9 +233,9 @@ class GraphicalModel(Object):
         if isinstance(new, np.ndarray):
             if new.ndim != 2 or new.shape[1] != len(variables.names):
                 raise DiglotError(f"A matrix needs a column for each of {listed(variables.names)}.")
-            return self.predict(
-                as_frame(dict(zip(variables.names, new.T, strict=True))), variable, type
-            ).value
+            new = dict(zip(variables.names, new.T, strict=True))
+        if isinstance(new, dict):  # a matrix, or a Series that is one row: neither has labels for its rows
+            return self.predict(as_frame(new), variable, type).value
         self._check_columns(new)
         X = variables.rows(new, without=variable)
         gaps = np.isnan(X)

@@ -143,7 +143,17 @@ def _spellings(levels: Classes) -> dict[str, int]:
         name.upper(): position for name, position in known.items() if name.upper() in ("TRUE", "FALSE")
     }
     numbers = {level_name(int(name == "TRUE")): position for name, position in logical.items()}
-    return (logical | numbers if len(logical) == len(known) else {}) | known
+    respelt = {other: position for name, position in known.items() for other in _number_spellings(name)}
+    return (logical | numbers if len(logical) == len(known) else respelt) | known
+
+
+def _number_spellings(name: str) -> tuple[str, ...]:
+    """A level that is a number has two names: R writes 1e+05 for a double, and 100000 for an integer."""
+    try:
+        spellings = label_name(float(name)), level_name(float(name))
+    except ValueError:
+        return ()
+    return spellings if name in spellings else ()
 
 
 def _refuse_level(name: str, level: str, levels: Classes | None) -> NoReturn:

@@ -90,9 +90,13 @@ class Joint(Object):
         return Figure([Panel([layer], "Probability", title=name) for name, layer in bars.items()])
 
 
+def require_weights(values: Array, what: str) -> None:
+    if not (np.isfinite(values) & (values >= 0)).all() or not values.any():
+        raise DiglotError(f"{what} must hold finite numbers that are zero or more, and not all zero.")
+
+
 def _shares(name: str, weights: Array) -> Array:
-    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-        raise DiglotError(f"`{name}` must hold finite numbers that are zero or more, and not all zero.")
+    require_weights(weights, f"`{name}`")
     scaled = weights / weights.max()
     return scaled / scaled.sum()
 
@@ -107,8 +111,6 @@ def joint_table(table: Any, levels: Any = None) -> Joint:
     if levels is None:
         counts = cross_tabulate(table)
         table, levels = counts.values, counts.levels
-    elif isinstance(table, Crosstab | Named):
-        table = table.values
     if not isinstance(levels, Mapping) or any(np.ndim(own) != 1 for own in levels.values()):
         raise DiglotError('`levels` must list each variable\'s levels by name: {"coin": ["heads", "tails"]}.')
     table = checked_option("table", table, Array)

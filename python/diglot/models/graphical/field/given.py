@@ -1,6 +1,6 @@
 """Making a Markov random field from what users give: factors, or a table and its cliques."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,11 @@ import numpy as np
 from ....core.options import checked_option, require_range
 from ....messages import DiglotError, listed
 from ....numeric.arrays import Array
-from ....tables.arrays import cross_tabulate
-from ....tables.frames import as_frame, is_frame
+from ....output.values import Classes, Labels
+from ....tables.arrays import cross_tabulate, level_name
+from ....tables.columns import label_name
+from ....tables.frames import Frame, as_column, as_frame, is_frame
+from ...probability.discrete import require_weights
 from ...probability.factors import Factor
 from ...probability.variables import require_distinct
 from ..queries import refuse_unused
@@ -17,6 +20,9 @@ from ..tables import GivenTable, given_levels, has_named_axes, named_axes, read_
 from ..variables import Variables, classes_of
 from .field import MarkovField
 from .loglinear import fit_field
+
+_COUNTS = ("freq", "frequency", "count", "counts", "n")
+_GROUP_SIZES = ("size", "len")  # as pandas and polars name them. Ordinary variables have these names too.
 
 
 def markov_field(
@@ -56,11 +62,6 @@ def _scope(names: Any) -> tuple[str, ...]:
     return scope
 
 
-def _require_weights(values: Array, what: str) -> None:
-    if not (np.isfinite(values) & (values >= 0)).all() or not values.any():
-        raise DiglotError(f"{what} must hold finite numbers that are zero or more, and not all zero.")
-
-
 def _from_factors(factors: Any, levels: Any) -> MarkovField:
     if isinstance(factors, Mapping):
         given = [(_scope(names), table) for names, table in factors.items()]
@@ -78,7 +79,7 @@ def _from_factors(factors: Any, levels: Any) -> MarkovField:
     names = list(dict.fromkeys(name for table in tables for name in table.variables))
     known = given_levels(levels, names)
     for table in tables:
-        _require_weights(table.values, table.what)
+        require_weights(table.values, table.what)
         table.offer_levels(known, *table.variables)
     for table in tables:
         for name, size in zip(table.variables, table.values.shape, strict=True):
@@ -106,19 +107,42 @@ def _from_counts(data: Any, cliques: Any, max_iter: int, tol: float) -> MarkovFi
     if is_frame(data) and not has_named_axes(data):
         frame = as_frame(data)
         frame.require(used)
-        if counted := [name for name in ("Freq", "count", "n") if name in frame and name not in used]:
-            raise DiglotError(
-                f"Each row is one observation, but {listed(counted)} looks like a column of counts. "
-                "Make a table of those, or leave the column out."
-            )
-        data = {name: frame[name] for name in frame.names if name in used}
-    table = cross_tabulate(data)
-    _require_weights(table.values, "The table")
+        table = cross_tabulate({name: frame[name] for name in frame.names if name in used})
+        _refuse_counts([name for name in frame.names if name not in used], table.values)
+        given = {name: _distinct_values(frame, name) for name in used}
+    else:
+        table, axes = cross_tabulate(data), getattr(data, "axes", ())
+        given = {name: axis.unique(name).tolist() for axis in axes for name in axis.names}
+    require_weights(table.values, "The table")
     if unknown := [name for name in used if name not in table.levels]:
         raise DiglotError(
             f"The table has no variable {listed(unknown, last='or')}. It has {listed(table.levels)}."
         )
-    classes = {name: classes_of(own, name) for name, own in table.levels.items() if name in used}
+    classes = {
+        name: _typed(name, own, given.get(name, [])) for name, own in table.levels.items() if name in used
+    }
     counts = Factor(tuple(table.levels), np.asarray(table.values, np.float64)).marginal(list(classes)).values
     positions = Variables(list(classes), list(classes.values())).positions
     return fit_field(classes, counts.copy(), list(map(positions, scopes)), max_iter, tol)
+
+
+def _refuse_counts(unused: Sequence[str], cells: Array) -> None:
+    """Refuse rows that have been counted already."""
+    names = _COUNTS + _GROUP_SIZES * bool(len(unused) == 1 and cells.max() == 1)
+    if counts := [name for name in unused if name.lower() in names]:
+        raise DiglotError(
+            f"Each row is one observation, but {listed(counts)} looks like a column of counts. "
+            "Make a table of those, or leave the column out."
+        )
+
+
+def _distinct_values(frame: Frame, name: str) -> Sequence[Any]:
+    if isinstance(column := as_column(frame[name], name), Labels):
+        return column.classes.values
+    return np.unique(column[~np.isnan(column)]).astype(int if frame.holds_integers(name) else float).tolist()
+
+
+def _typed(name: str, levels: Sequence[str], values: Sequence[Any]) -> Classes:
+    """Give a table's levels, which are text, the types that they had in the data."""
+    by_name = {spelt(value): value for value in values for spelt in (level_name, label_name)}
+    return classes_of((by_name.get(level, level) for level in levels), name)
