@@ -221,3 +221,12 @@ def test_stopping_early_and_dependent_columns_are_reported():
 def test_bad_input_is_refused(change, options, message):
     with pytest.raises(dg.DiglotError, match=message):
         dg.mixture(change(pd.DataFrame(blobs()[0], columns=list("abc"))), **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", ["EEV", "VEV", "EVE", "VVE"])
+def test_rounding_does_not_hide_a_collapse_on_tied_values(iris, name, seed):
+    fit = dg.mixture(iris[0].round(), k=range(1, 6), covariance=name, seed=seed)
+
+    assert fit.converged
+    assert min(np.linalg.eigvalsh(each)[0] for each in fit.covariances.values()) > 1e-4  # of whole numbers

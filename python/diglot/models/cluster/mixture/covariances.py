@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from ....numeric.arrays import Array, Matrix, Vector
+from ....numeric.arrays import EPSILON, Array, Matrix, Vector
 
 Covariance = Literal[
     "EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV", "E", "V"
@@ -88,6 +88,8 @@ def _cycle(name: str, weights: Vector, scatters: Array, last: Estimate) -> Estim
         squares, axes = np.linalg.eigh(scatters)
     else:
         squares, axes = _common_axes(name, weights, scatters, last.axes)
+    rounding = p * EPSILON * squares.max(axis=1, keepdims=True)  # which would hide a collapse
+    squares = np.where(squares < rounding, 0, squares)
     variances, volumes = _along_axes(name, weights, squares, last.volumes)
     return Estimate((axes * variances[:, None, :]) @ axes.swapaxes(-1, -2), volumes, axes)
 
