@@ -15,7 +15,7 @@
 #' @param algorithm `"hartigan"` moves single rows until no move helps. `"lloyd"` only alternates assigning the
 #'   rows and taking their means.
 #' @param n_starts How many seedings to try. Unless nearly all end alike, about twice as many swaps of the best run's
-#'   centres are tried too. By default 50, or down to 3 for a large table.
+#'   centres are tried too. By default 50; or 10 if those all end alike; or down to 3 for a large table.
 #' @param max_iter The most steps in a run.
 #' @param seed One seed gives one result, in R and in Python. By default it is drawn from R's generator.
 #' @param object A fit.

@@ -41,7 +41,7 @@ dg_kmeans(
 rows and taking their means.}
 
 \item{n_starts}{How many seedings to try. Unless nearly all end alike, about twice as many swaps of the best run's
-centres are tried too. By default 50, or down to 3 for a large table.}
+centres are tried too. By default 50; or 10 if those all end alike; or down to 3 for a large table.}
 
 \item{max_iter}{The most steps in a run.}
 

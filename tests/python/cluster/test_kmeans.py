@@ -12,6 +12,8 @@ from scipy import sparse
 import diglot as dg
 from diglot.core.data import Data
 from diglot.core.schema import Schema
+from diglot.models.cluster.kmeans import search
+from diglot.models.cluster.kmeans.descent import Descent
 from diglot.models.cluster.kmeans.rows import ScreenedRows, rows_of
 
 
@@ -219,3 +221,13 @@ def test_new_rows_keep_their_labels_and_gaps(iris):
 def test_bad_input_names_its_cause(data, options, message):
     with pytest.raises(dg.DiglotError, match=message):
         dg.kmeans(data, **options)
+
+
+@pytest.mark.parametrize(("apart", "n_starts", "runs"), [(30, None, 10), (30, 20, 20), (0, None, 148)])
+def test_only_the_default_search_ends_early_and_only_on_plain_clusters(monkeypatch, apart, n_starts, runs):
+    X, descents = blobs(300, groups=1) + apart * (np.arange(300) % 6)[:, None], []
+    monkeypatch.setattr(search, "Descent", lambda *given: descents.append(given) or Descent(*given))
+
+    dg.kmeans(X, k=6, n_starts=n_starts, seed=1)
+
+    assert len(descents) == runs

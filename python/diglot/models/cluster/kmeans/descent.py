@@ -106,16 +106,25 @@ class Descent:
         self.assigning = self.assigning.copy()
         self.assigning[empty[: len(rows)]] = rows
 
-    def on_sample(self, algorithm: Algorithm) -> None:
-        """Descend on a table of one block. Hartigan's step, after the first, is a pass over its rows."""
-        self.lloyd(self.max_iter if algorithm == "lloyd" else 1)
-        if algorithm == "hartigan":
-            (rows,) = self.table.blocks
-            labels, centres, totals = rows.nearest(self.assigning), self.centres.copy(), self.totals.copy()
-            while self.steps < self.max_iter and not self.converged:
-                self.converged = not rows.move(labels, centres, totals)
-                self._step_to(centres, totals)
-                self.assigning = centres
+    def on_sample(self, algorithm: Algorithm, nearest: Indices | None = None) -> Indices:
+        """Descend on a table of one block, and give its rows' clusters. Their `nearest` centres may be known.
+
+        Hartigan's step, after the first, is a pass over the rows.
+        """
+        (rows,) = self.table.blocks
+        if algorithm == "lloyd":
+            self.lloyd(self.max_iter)
+            return rows.nearest(self.assigning)
+        labels = rows.nearest(self.centres) if nearest is None else nearest
+        while not (found := rows.tally(labels, np.zeros(self.centres.shape))).counts.all():
+            self._mend(np.flatnonzero(found.counts == 0))
+            labels = rows.nearest(self.assigning)
+        self._step_to(centres := found.means, found.totals)
+        while self.steps < self.max_iter and not self.converged:
+            self.converged = not rows.move(labels, centres, found.totals)
+            self._step_to(centres, found.totals)
+            self.assigning = centres
+        return labels
 
     def on_all(self, algorithm: Algorithm) -> None:
         """Descend on any table. Between Lloyd's steps, Hartigan's moves are tried on the likeliest rows.

@@ -12,6 +12,47 @@ _MARGIN = 1 - 1e-9  # a move must gain more than rounding could, or a tied row w
 
 
 @kernel
+def draw_rows(weights: Vector, least: Vector, shares: Vector, drawn: Indices) -> None:
+    """Find the rows at increasing `shares` of the way through the weighted total of `least`."""
+    total, running, row = _capped_total(weights, least, least), weights[0] * least[0], 0
+    for draw in range(len(shares)):
+        while running <= shares[draw] * total and row + 1 < len(least):
+            row += 1
+            running += weights[row] * least[row]
+        drawn[draw] = row
+
+
+@kernel(fastmath={"reassoc"}, **NO_WRAPPERS)
+def _capped_total(weights: Vector, squares: Vector, least: Vector) -> float:
+    total = 0.0
+    for i in range(len(least)):
+        total += weights[i] * (squares[i] if squares[i] < least[i] else least[i])
+    return total
+
+
+@kernel
+def add_best_centre(squares: Matrix, weights: Vector, label: int, least: Vector, labels: Indices) -> int:
+    """Choose the first candidate that most lowers the rows' `least` squares, and give it the rows it wins."""
+    best, lowest = 0, np.inf
+    for candidate in range(len(squares)):
+        total = _capped_total(weights, squares[candidate], least)
+        if total < _MARGIN * lowest:
+            best, lowest = candidate, total
+    for i in range(len(least)):
+        nearer = squares[best, i] < least[i]
+        least[i], labels[i] = squares[best, i] if nearer else least[i], label if nearer else labels[i]
+    return best
+
+
+@kernel
+def count_rows(weights: Vector, labels: Indices, counts: Indices, totals: Vector) -> None:
+    """Count each cluster's rows that have weight, and add up their weights."""
+    for i in range(len(labels)):
+        counts[np.uintp(labels[i])] += weights[i] > 0
+        totals[np.uintp(labels[i])] += weights[i]
+
+
+@kernel(fastmath={"reassoc"})
 def add_rows(
     X: Matrix, weights: Vector, labels: Indices, origins: Matrix, sums: Matrix, squares: Vector
 ) -> None:
@@ -26,22 +67,28 @@ def add_rows(
 
 
 @kernel(forceinline=True, **NO_WRAPPERS)
-def _best_move(squares: Vector, own: int, weight: float, totals: Vector) -> tuple[int, float]:
-    """Find the cluster that a row adds least to, and that cost over what its own saves without it."""
-    rest, best, least = totals[own] - weight, own, np.inf
+def _best_move(squares: Vector, own: int, weight: float, totals: Vector, limit: float) -> tuple[int, float]:
+    """Find the cluster that a row adds least to, and that cost over what its own saves without it.
+
+    If that ratio is not under `limit`, it gives the row's own cluster.
+    """
+    rest = totals[own] - weight
+    if not (rest > 1e-12 * weight and squares[own] > 0):
+        return own, np.inf
+    saving = squares[own] * totals[own] / rest
+    best, least, squares[own] = own, limit * saving, np.inf
     for cluster in range(len(totals)):
         grown = totals[cluster] + weight
-        if squares[cluster] * totals[cluster] < least * grown and cluster != own:
+        if squares[cluster] * totals[cluster] < least * grown:
             best, least = cluster, squares[cluster] * totals[cluster] / grown
-    saving = squares[own] * totals[own] / rest if rest > 1e-12 * weight else 0.0
-    return best, least / saving if saving > 0 else np.inf
+    return best, least / saving
 
 
 @kernel
 def rank_moves(squares: Matrix, labels: Indices, weights: Vector, totals: Vector, ratios: Vector) -> None:
-    """Give each row the cost of its best move over the saving. Under 1, the move pays."""
+    """Give each row the cost of its best move over the saving. Under 1, the move pays. Spoils `squares`."""
     for i in range(len(squares)):
-        ratios[i] = _best_move(squares[i], labels[i], weights[i], totals)[1] if weights[i] else np.inf
+        ratios[i] = _best_move(squares[i], labels[i], weights[i], totals, np.inf)[1] if weights[i] else np.inf
 
 
 @kernel
@@ -52,8 +99,8 @@ def move_dense_rows(X: Matrix, weights: Vector, labels: Indices, tiles: Vector, 
     for i in range(len(X)):
         for start in range(0, k, LANES):
             point_distances(tiles, start * p, min(k - start, LANES), X, i, 2.0, 0.0, squares, start)
-        target, ratio = _best_move(squares, labels[i], weights[i], totals)
-        if ratio < _MARGIN:
+        target = _best_move(squares, labels[i], weights[i], totals, _MARGIN)[0]
+        if target != labels[i]:
             for cluster, weight in ((labels[i], -weights[i]), (target, weights[i])):
                 totals[cluster] += weight
                 start, share = cluster - cluster % LANES, weight / totals[cluster]
@@ -113,8 +160,8 @@ def move_sparse_rows(
         for cluster in range(len(totals)):
             shared = (norms[cluster] / totals[cluster] - 2 * products[cluster]) / totals[cluster]
             squares[cluster] = max(lengths[i] + shared, 0.0)
-        target, ratio = _best_move(squares, labels[i], weights[i], totals)
-        if ratio < _MARGIN:
+        target = _best_move(squares, labels[i], weights[i], totals, _MARGIN)[0]
+        if target != labels[i]:
             for cluster, weight in ((labels[i], -weights[i]), (target, weights[i])):
                 totals[cluster] += weight
                 norms[cluster] += weight * (2 * products[cluster] + weight * lengths[i])

@@ -28,7 +28,8 @@ class KMeans(Model):
     algorithm: "hartigan" moves single rows until no move helps. "lloyd" only alternates assigning the rows
         and taking their means, as R's "Lloyd" does.
     n_starts: How many k-means++ seedings to try. Unless nearly all end alike, about twice as many swaps of
-        one of the best run's centres are tried too. By default 50, or down to 3 for a large table.
+        one of the best run's centres are tried too. By default 50; or 10 if those all end alike; or down
+        to 3 for a large table.
     max_iter: The most steps in a run.
     seed: One seed gives one result, whatever the order of up to 10,000 rows.
     """

@@ -87,7 +87,7 @@ class Rows(ABC):
 
     def squares_from(self, chosen: Indices) -> Matrix:
         """Give the squared distances from a few of the rows to them all."""
-        return self.squares_to(self.dense(chosen))(slice(0, len(self))).T
+        return self.squares_to(self.dense(chosen))(slice(0, len(self))).T.copy()
 
     def nearest(self, centres: Matrix) -> Indices:
         """Find each row's nearest centre, and the first of several."""
@@ -99,9 +99,8 @@ class Rows(ABC):
 
     def tally(self, labels: Indices, origins: Matrix) -> Sums:
         labels, k = labels.astype(np.intp, copy=False), len(origins)
-        counts = np.bincount(labels if self.data.weights is None else labels[self.weights > 0], minlength=k)
-        totals = counts if self.data.weights is None else np.bincount(labels, self.weights, k)
-        return Sums(counts, np.asarray(totals, np.float64), *self.add_up(labels, origins))
+        kernels.count_rows(self.weights, labels, counts := np.zeros(k, np.intp), totals := np.zeros(k))
+        return Sums(counts, totals, *self.add_up(labels, origins))
 
     def lloyd_sums(self, centres: Matrix) -> Sums:
         """Sum the rows by their nearest centres."""

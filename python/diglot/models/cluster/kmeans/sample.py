@@ -66,7 +66,7 @@ def sample_of(source: Source, k: int, random: np.random.Generator) -> tuple[Rows
             chances = np.minimum(sample_size(k) * rows.weights / spread.total * (1 + remoteness) / 2, 1)
         drawn = np.flatnonzero(chances if whole else random.random(len(block)) < chances)
         parts.append(replace(block.take(drawn), weights=rows.weights[drawn] / chances[drawn]))
-    return rows_of(_canonical(stacked(parts), origin), origin), whole
+    return rows_of(distinct_rows(stacked(parts), origin), origin), whole
 
 
 def stacked(parts: list[Data]) -> Data:
@@ -77,9 +77,9 @@ def stacked(parts: list[Data]) -> Data:
     return Data(parts[0].schema, np.concatenate([part.X for part in parts]), weights=weights)
 
 
-def _canonical(data: Data, origin: Vector) -> Data:
+def distinct_rows(data: Data, origin: Vector, units: Vector | float = 1.0) -> Data:
     """Sort the rows and merge the equal ones, so that neither their order nor repeats change the result."""
-    direction = np.random.default_rng(0).uniform(1, 2, len(origin))
+    direction = np.random.default_rng(0).uniform(1, 2, len(origin)) / units
     X: Any = data.X
     X = X.tocsr() if is_sparse(X) else np.subtract(X, origin, order="C")
     keys = X @ direction if is_sparse(X) else np.einsum("ij,j->i", X, direction)  # BLAS rounds by position
@@ -87,4 +87,5 @@ def _canonical(data: Data, origin: Vector) -> Data:
     tied = np.flatnonzero(np.diff(keys[order]) == 0)
     repeats = tied[(X[order[tied]] != X[order[tied + 1]]).sum(axis=1) == 0] + 1
     firsts = np.delete(np.arange(len(order)), repeats)
-    return replace(data.take(order[firsts]), weights=np.add.reduceat(np.asarray(data.weights)[order], firsts))
+    weights = np.add.reduceat(np.ones(len(data)) if data.weights is None else data.weights[order], firsts)
+    return replace(data.take(order[firsts]), weights=None if (weights == 1).all() else weights)

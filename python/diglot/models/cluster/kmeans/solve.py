@@ -65,7 +65,7 @@ def solve(
             if given is not None:
                 start = given - origin
             elif len(sample) < k:  # the rest will be found as empty clusters are mended
-                start = seeds(sample, k, random)
+                start = seeds(sample, k, random)[0]
             else:
                 best = best_run(sample, k, algorithm, n_starts, max_iter, random)
                 start = best.start if complete else best.centres

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from operator import add
 from typing import NamedTuple
 
@@ -16,7 +16,9 @@ from ....numeric.arrays import Indices, Vector, joined, read_only
 from ....numeric.em import DegenerateError, Run
 from ....numeric.gaussians import GroupMoments, collapse_floors, spreads
 from ....numeric.threads import parallel
-from ..kmeans.search import kmeans_labels
+from ..kmeans.rows import rows_of
+from ..kmeans.sample import distinct_rows
+from ..kmeans.search import best_run
 from .covariances import is_diagonal, parameter_count
 from .steps import Parameters, Steps, label_moments
 
@@ -72,8 +74,8 @@ class Search:
         most = max(each.k for each in candidates)
         size = _SAMPLE + 20 * most * len(self.rows.schema.columns)
         sample = self._sample(np.random.default_rng(seed), size)
-        floors = collapse_floors(self._spreads(sample))
-        sample = _distinct(sample)
+        floors = collapse_floors(scales := self._spreads(sample))
+        sample = distinct_rows(sample, np.median(sample.X, axis=0), scales)
         starts = _Starts(sample, seed, all(is_diagonal(each.name) for each in candidates))
 
         def attempt(candidate: Candidate, groups: Sequence[GroupMoments], tol: float) -> Outcome:
@@ -162,36 +164,29 @@ def _totals(rows: Data) -> Vector:
     return np.array([len(rows), len(_weighty(rows)), _weight(rows)])
 
 
-def _distinct(rows: Data) -> Data:
-    """Sort rows and merge copies, so that starts depend neither on order nor on how weights are given."""
-    X, copies = np.unique(rows.X, axis=0, return_inverse=True)
-    weights = np.bincount(copies.ravel(), rows.weights).astype(np.float64)
-    return Data(rows.schema, read_only(X), weights=None if (weights == 1).all() else weights)
-
-
 class _Starts:
     """Partitions of a sample by k-means: of standardised columns and of sphered ones, in turn."""
 
     def __init__(self, sample: Data, seed: int, diagonal: bool) -> None:
         self.sample, self.seed, self.diagonal = sample, seed, diagonal
-        self.first = cache(self._first)
+        self.first, self.labels = cache(self._first), cache(self._labels)
         centred = sample.X - np.average(sample.X, axis=0, weights=sample.weights)
-        self.views = [centred / np.sqrt(np.average(centred**2, axis=0, weights=sample.weights))]
+        views = [centred / np.sqrt(np.average(centred**2, axis=0, weights=sample.weights))]
         if not diagonal:
-            scores, lengths, _ = np.linalg.svd(self.views[0], full_matrices=False)
-            self.views.append(scores[:, lengths > 1e-6 * lengths[0]])
+            scores, lengths, _ = np.linalg.svd(views[0], full_matrices=False)
+            views.append(scores[:, lengths > 1e-6 * lengths[0]])
+        self.views = [rows_of(replace(sample, X=view), np.zeros(view.shape[1])) for view in views]
+
+    def _labels(self, k: int, number: int) -> Indices:
+        random, view = np.random.default_rng([self.seed, k, number]), self.views[number % len(self.views)]
+        run = best_run(view, k, "hartigan", 3 if number == 0 else 1, 30, random)
+        return by_first_appearance(view.nearest(run.centres))
 
     def _first(self, k: int, count: int) -> list[GroupMoments]:
         """Make the first `count` starts for `k` components, less any that repeat."""
         if k > len(self.sample):
             return []
-
-        def labels(number: int) -> Indices:
-            random, view = np.random.default_rng([self.seed, k, number]), self.views[number % len(self.views)]
-            tries = 3 if number == 0 else 1
-            return by_first_appearance(kmeans_labels(view, k, random, self.sample.weights, tries))
-
-        partitions = {each.tobytes(): each for each in parallel(labels, range(count))}
+        partitions = {each.tobytes(): each for each in parallel(partial(self.labels, k), range(count))}
         return [label_moments(self.sample, each, k, self.diagonal) for each in partitions.values()]
 
     def like(self, parameters: Parameters) -> GroupMoments:
