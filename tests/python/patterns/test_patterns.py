@@ -225,3 +225,24 @@ def test_predictions_name_baskets_as_the_user_does():
     assert added(pd.get_dummies(long.set_index("basket")["item"])) == {"b": 7, "a": 2}
     assert added(long.assign(basket=days)) == {"b": "2020-01-07", "a": "2020-01-02"}
     assert "{2020-01-07}" in dg.itemsets(long.assign(item=days)).table["items"].tolist()
+
+
+def test_new_numbers_are_read_as_the_rules_own_columns_were():
+    table = pd.DataFrame({"floor": pd.Categorical([0, 0, 1, 1, 2, 2]), "tea": [1, 1, 0, 0, 0, 0]})
+    rules = dg.association_rules(table.assign(room=list("aabbcc")), rhs=["room=a", "room=b", "room=c"])
+
+    def added(**columns):
+        return rules.predict(pd.DataFrame(columns))["item"].tolist()
+
+    assert added(floor=[2, 1, 0]) == ["room=c", "room=b", "room=a"]
+    assert added(floor=[0.0, np.nan]) == added(tea=[3, 0]) == ["room=a"]
+    with pytest.warns(dg.DiglotWarning, match="held `Floor=2`"):
+        added(Floor=[2])
+
+
+def test_an_array_of_items_is_one_basket_and_an_iterator_is_refused():
+    rules = dg.association_rules([["a", "b"], ["a", "b"], ["c"]])
+
+    assert rules.predict(np.array(["a"]))["item"].tolist() == ["b"]
+    with pytest.raises(dg.DiglotError, match="must be a list of items"):
+        dg.itemsets([["a"], iter("ab")])

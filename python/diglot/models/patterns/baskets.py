@@ -34,13 +34,20 @@ class Baskets:
 
 
 def read_baskets(
-    given: Any, basket: str | None, item: str | None, breaks: Mapping[str, Vector] | None = None
+    given: Any,
+    basket: str | None,
+    item: str | None,
+    breaks: Mapping[str, Vector] | None = None,
+    known: Sequence[str] = (),
 ) -> Baskets:
-    """Read any form. Numbers in a table are cut at `breaks`, or if that is None, into thirds."""
+    """Read any form. Numbers in a table are cut into thirds, or in new baskets, at the `breaks` of the old.
+
+    Other numbers in new baskets are amounts of one of the `known` items, or else levels.
+    """
     if is_frame(given):
         frame = as_frame(given)
         if basket is None and item is None and not ("basket" in frame and "item" in frame):
-            return replace(_from_columns(frame, breaks), ids=_index(given))
+            return replace(_from_columns(frame, breaks, known), ids=_index(given))
         return _from_long_table(frame, basket or "basket", item or "item")
     if basket is not None or item is not None:
         raise DiglotError("`basket` and `item` name the columns of a long table, and this is not a table.")
@@ -84,10 +91,12 @@ def _from_lists(given: Any) -> Baskets:
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise DiglotError(f"`baskets` must be {_FORMS}.")
     baskets = given.to_list() if hasattr(given, "to_list") else list(given)
-    if any(issubclass(kind, str | bytes) or not hasattr(kind, "__len__") for kind in set(map(type, baskets))):
-        place = next(
-            i for i, own in enumerate(baskets) if isinstance(own, str | bytes) or not np.iterable(own)
-        )
+    if odd := {
+        kind
+        for kind in set(map(type, baskets))
+        if issubclass(kind, str | bytes) or not hasattr(kind, "__len__")
+    }:
+        place = next(i for i, own in enumerate(baskets) if type(own) in odd)
         raise DiglotError(
             f"Each basket must be a list of items, but number {place + 1:,} is `{baskets[place]!s:.40}`. "
             "Split text into its items first."
@@ -142,24 +151,24 @@ def _from_matrix(given: Named) -> Baskets:
     return _assembled(rows, np.where(values > 0, columns, -1), shape[0], names)
 
 
-def _from_columns(frame: Frame, breaks: Mapping[str, Vector] | None) -> Baskets:
+def _from_columns(frame: Frame, breaks: Mapping[str, Vector] | None, known: Sequence[str]) -> Baskets:
     """Make an item of each level of a factor, of a logical or 0/1 column, and of each bin of numbers."""
     rows, columns, names, cuts = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], list[str](), {}
     for name in frame.names:
         column = frame[name]
+        if breaks is not None and name not in breaks and name.strip() not in known:
+            column = _labels(frame, name)
         if isinstance(column, Labels) and is_logical(column.classes):
             codes, own = column.codes - 1, [name]
         elif isinstance(column, Labels):
             codes, own = column.codes, [f"{name}={level}" for level in column.classes.names]
-        elif name not in (breaks or ()) and _is_zero_or_one(frame.numbers(name)):
-            codes, own = np.where(frame.numbers(name) == 1, 0, -1), [name]
-        elif breaks is None or name in breaks:
+        elif _is_zero_or_one(frame.numbers(name)) if breaks is None else name not in breaks:
+            codes, own = np.where(frame.numbers(name) > 0, 0, -1), [name]
+        else:
             values = frame.numbers(name)
             cuts[name] = cut = _thirds(values, name) if breaks is None else breaks[name]
             codes = np.where(np.isnan(values), -1, np.searchsorted(cut[1:-1], values, "right"))
             own = [f"{name}={interval}" for interval in _intervals(cut)]
-        else:
-            continue  # new baskets have numbers that no rule uses
         rows.append(held := np.flatnonzero(codes >= 0))
         columns.append(codes[held].astype(np.intp) + len(names))
         names += own

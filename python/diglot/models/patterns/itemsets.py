@@ -5,19 +5,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...core.objects import Object, public
+from ...core.objects import public
 from ...core.options import require_range
-from ...messages import DiglotError, counted
-from ...numeric.arrays import Indices, Vector
+from ...messages import DiglotError
+from ...numeric.arrays import Indices
 from ...output.figure import Bars, Figure, Panel
-from ...output.report import Grid, Report, grid
+from ...output.report import Report
 from ...output.values import Table
 from ...tags import stored
 from .baskets import read_baskets
+from .listing import Listing
 from .mining import MOST_ITEMSETS, Miner, Target, least_count
 from .sets import Sets, item_mask
-
-MOST_PRINTED = 10
 
 
 def itemsets(
@@ -55,23 +54,15 @@ def itemsets(
     )
 
 
-def first_rows(table: Table, total: int) -> list[str | Grid]:
-    """Lay out the start of a longer table."""
-    title = f"The first {MOST_PRINTED}:" * (total > MOST_PRINTED)
-    return [grid(title, table)] if total else []
-
-
 @stored("itemsets")
 @dataclass(frozen=True, kw_only=True)
-class Itemsets(Object):
+class Itemsets(Listing):
     """Sets of items, with the number of baskets that hold each.
 
     Attributes: table (items, support and count), size and baskets (their numbers), and target.
     """
 
     target: Target
-    names: tuple[str, ...]
-    baskets: int
     sets: Sets
     counts: Indices
 
@@ -97,19 +88,6 @@ class Itemsets(Object):
     def take(self, rows: Indices) -> "Itemsets":
         return replace(self, sets=self.sets.take(rows), counts=self.counts[rows])
 
-    @public(listed=False)
-    def where(self, kept: Vector) -> "Itemsets":
-        """Keep the rows of `table` at which `kept` is not zero, for R's `subset` and `tail`."""
-        if kept.shape != (self.size,):
-            raise DiglotError(f"The condition needs a value for each of the {self.size:,} rows of `table`.")
-        return self.take(np.flatnonzero(kept))
-
-    @public
-    def head(self, n: int = MOST_PRINTED) -> "Itemsets":
-        """The first `n` sets."""
-        require_range("n", n, at_least=0)
-        return self.take(np.arange(min(n, self.size)))
-
     @public
     def sort(self, by: Literal["support", "length"] = "support", decreasing: bool = True) -> "Itemsets":
         """The sets in another order. Ties keep theirs."""
@@ -122,8 +100,7 @@ class Itemsets(Object):
         return self.take(np.flatnonzero(self.sets.holding(item_mask(self.names, items, "items"))))
 
     def describe(self) -> Report:
-        heading = f"{self.title}: {self.size:,} {self.target}, in {counted(self.baskets, 'basket')}"
-        return Report([heading, *first_rows(self.head().table, self.size)], self.statistics())
+        return self.report(f"{self.size:,} {self.target}")
 
     def tidy(self) -> Table:
         """A row for each item of each set. Sets are numbered from 1."""

@@ -94,7 +94,8 @@ def eclat(
     """
     total = len(names)
     # numba compiles a callee once more for a literal argument, so these zeros are not literals.
-    zero = used = np.intp(0)
+    zero: Any = np.intp(0)
+    used = zero
     tally, found, out = np.empty(total, np.int32), np.empty(total + 1, np.int32), np.empty(zero, np.int32)
     for item in range(total):
         tally[item] = 0

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...core.objects import Object, public
+from ...core.objects import public
 from ...core.options import require_range
 from ...messages import DiglotError, counted, listed, warn
 from ...numeric.arrays import Indices, Mask, Vector
@@ -16,7 +16,7 @@ from ...output.report import Report
 from ...output.values import Table
 from ...tags import stored
 from .baskets import read_baskets
-from .itemsets import MOST_PRINTED, first_rows
+from .listing import Listing
 from .mining import Miner, least_count
 from .sets import Sets, item_mask
 
@@ -108,16 +108,14 @@ def _subsets(sets: Sets, items: int) -> Indices:
 
 @stored("association_rules")
 @dataclass(frozen=True, kw_only=True)
-class AssociationRules(Object):
+class AssociationRules(Listing):
     """Rules of the form {antecedents} => {consequent}.
 
     Attributes: table (lhs, rhs, support, confidence, coverage, lift and count), redundant (whether a rule
     was found that has the same right side and part of the left, and is as confident), size and baskets.
     """
 
-    names: tuple[str, ...]
     breaks: dict[str, Vector]
-    baskets: int
     item_counts: Indices
     antecedents: Sets
     consequents: Indices
@@ -170,19 +168,6 @@ class AssociationRules(Object):
         }
         return replace(self, antecedents=self.antecedents.take(rows), **parts)
 
-    @public(listed=False)
-    def where(self, kept: Vector) -> "AssociationRules":
-        """Keep the rows of `table` at which `kept` is not zero, for R's `subset` and `tail`."""
-        if kept.shape != (self.size,):
-            raise DiglotError(f"The condition needs a value for each of the {self.size:,} rows of `table`.")
-        return self.take(np.flatnonzero(kept))
-
-    @public
-    def head(self, n: int = MOST_PRINTED) -> "AssociationRules":
-        """The first `n` rules."""
-        require_range("n", n, at_least=0)
-        return self.take(np.arange(min(n, self.size)))
-
     @public
     def sort(self, by: Measure = "lift", decreasing: bool = True) -> "AssociationRules":
         """The rules in the order of a measure. Ties keep theirs."""
@@ -210,12 +195,13 @@ class AssociationRules(Object):
         baskets, basket, item: As for `itemsets`, or the items of one basket. Baskets keep their ids or
             their pandas index, and are otherwise numbered from 1.
         """
+        baskets = baskets.tolist() if isinstance(baskets, np.ndarray) and baskets.ndim == 1 else baskets
         alone = isinstance(baskets, str) or (
             isinstance(baskets, list | tuple | set | frozenset)
             and all(isinstance(each, str) or not np.iterable(each) for each in baskets)
         )
         one = [[baskets] if isinstance(baskets, str) else baskets]
-        new = read_baskets(one if alone else baskets, basket, item, self.breaks)
+        new = read_baskets(one if alone else baskets, basket, item, self.breaks, self.names)
         holds = self._in_own_columns(new)
         rules = self.sort("confidence")
         left, found = rules.antecedents.matrix(len(self.names)), [np.zeros((2, 0), np.intp)]
@@ -241,8 +227,7 @@ class AssociationRules(Object):
         return (new.holds.astype(np.int32) @ known.matrix(len(self.names))).tocsr()
 
     def describe(self) -> Report:
-        heading = f"{self.title}: {self.size:,}, in {counted(self.baskets, 'basket')}"
-        return Report([heading, *first_rows(self.head().table, self.size)], self.statistics())
+        return self.report(f"{self.size:,}")
 
     def tidy(self) -> Table:
         """A row for each item of each rule, with its `side`. Rules are numbered from 1."""
