@@ -25,6 +25,7 @@ from .steps import Parameters, Steps, label_moments
 _SAMPLE = 10_000  # rows on which starts are made and tried, besides 20 for each coordinate of a mean
 _TRIAL_TOL = 1e-4  # for each row. It is about where mclust stops.
 _CLOSE_TOL = 1e-6  # tells the leading models apart
+_STEEP = 1e-2  # a gain for each row
 _LEADERS = 5
 
 Outcome = Run[Parameters, GroupMoments] | DegenerateError
@@ -89,9 +90,8 @@ class Search:
                 return run
             em = Steps(candidate.name, self.rows, self.weight, floors).em
             try:
-                return em.resume(
-                    em.start(run.parameters) if afresh else run, self.max_iter, max(tol, self.tol)
-                )
+                start = em.start(run.parameters) if afresh else run
+                return self._sound(em.resume(start, self.max_iter, max(tol, self.tol)))
             except DegenerateError as error:
                 return error
 
@@ -127,9 +127,16 @@ class Search:
             return failure
         try:
             trial_tol = _TRIAL_TOL if len(groups) > 1 else tol
-            return steps.em.best_of(starts, self.max_iter, max(tol, self.tol), trial_tol)
+            return self._sound(steps.em.best_of(starts, self.max_iter, max(tol, self.tol), trial_tol))
         except DegenerateError as error:
             return error
+
+    def _sound(self, run: Run[Parameters, GroupMoments]) -> Outcome:
+        """No step can lower the likelihood. If rounding ended a run in a steep climb, that had no top."""
+        halted = not run.converged and 0 < run.iterations < self.max_iter
+        if halted and run.log_lik - run.history[-2] > _STEEP * self.weight:
+            return DegenerateError("a component has collapsed: its rows are too alike for a covariance")
+        return run
 
     def _sample(self, random: np.random.Generator, size: int) -> Data:
         """Draw rows by their positions, which do not depend on how they are partitioned."""
