@@ -31,7 +31,7 @@
 dg_kmeans <- function(formula, data, subset, weights, na.action, k = NULL, centers = NULL, algorithm = "hartigan",
                       n_starts = NULL, max_iter = 1000, seed = NULL, ...) {
   if (!missing(data)) refuse_unnamed(data, "k = 3")
-  if (!missing(formula) && inherits(formula, "dist")) fail("k-means needs rows. For distances, use dg_pam().")
+  if (!missing(formula)) refuse_distances(formula)
   fit_model("kmeans", fit_call(), environment(), list(...))
 }
 
@@ -41,7 +41,7 @@ dg_kmeans <- function(formula, data, subset, weights, na.action, k = NULL, cente
 #' `"ward.D2"` on Euclidean distance, need memory only in proportion to the rows.
 #'
 #' The result is also an `hclust`, so [cutree()], [stats::as.dendrogram()], [cophenetic()] and [rect.hclust()] work.
-#' `plot()` takes the arguments of [plot.hclust()].
+#' `plot()` takes the arguments of [plot.hclust()]. By default labels shrink to fit, and are left out if too many.
 #'
 #' @inheritParams dg_pca
 #' @param formula A data frame, a matrix or a [dist()]; or a formula with no response.
@@ -88,7 +88,7 @@ dg_cut <- function(fit, k = NULL, h = NULL) engine_method(fit, "cut", k = k, h =
 dg_pam <- function(formula, data, subset, na.action, metric = "euclidean", p = NULL, covariance = NULL,
                    standardize = FALSE, k = 2, ...) {
   if (!missing(data)) refuse_unnamed(data, "k = 3")
-  fit_model("pam", fit_call(), environment(), with_distances(environment(), list(...)))
+  fit_model("pam", fit_call(), environment(), with_distances(environment(), list(...), predicts = TRUE))
 }
 
 #' Density-based clustering
@@ -109,7 +109,7 @@ dg_pam <- function(formula, data, subset, na.action, metric = "euclidean", p = N
 dg_dbscan <- function(formula, data, subset, na.action, metric = "euclidean", p = NULL, covariance = NULL,
                       standardize = FALSE, eps = NULL, min_points = 5, ...) {
   if (!missing(data)) refuse_unnamed(data, "eps = 0.5")
-  fit_model("dbscan", fit_call(), environment(), with_distances(environment(), list(...)))
+  fit_model("dbscan", fit_call(), environment(), with_distances(environment(), list(...), predicts = TRUE))
 }
 
 #' Judging a clustering
@@ -138,7 +138,7 @@ dg_silhouette <- function(x, labels, metric = "euclidean", p = NULL, covariance 
     if (nargs() > 1L) fail("A fit has its own clusters and distance, so give it alone.")
     return(engine_method(x, "silhouette"))
   }
-  if (missing(labels)) fail("Give each row's cluster as `labels`.")
+  if (missing(labels) || inherits(labels, "dg_fit")) fail("Give each row's cluster as `labels`, or a fit alone.")
   given <- as_distances(x, if (!missing(metric)) metric)
   check_row_order(labels, "labels", row_labels(given$data))
   engine_function("silhouette",
@@ -171,6 +171,7 @@ dg_compare_k <- function(data, k = NULL, method = "kmeans", metric = "euclidean"
 #' dg_pam(dg_gower(airquality), k = 2)$id.med
 #' @export
 dg_gower <- function(data) {
+  refuse_distances(data, "Use them as they are.")
   distances <- stats::as.dist(engine_function("gower", data = as_plain_rows(data)))
   structure(distances, Labels = given_names(data), method = "gower", call = match.call())
 }
@@ -178,6 +179,10 @@ dg_gower <- function(data) {
 # R's own functions take an option second, where these take the data of a formula.
 refuse_unnamed <- function(second, example) {
   if (is.atomic(second) && length(second) == 1L) fail("Give each option by its name, as in `", example, "`.")
+}
+
+refuse_distances <- function(x, instead = "For distances, use dg_pam().") {
+  if (inherits(x, "dist")) fail("This needs rows, and was given their distances. ", instead)
 }
 
 # A `dist` goes to the engine as the square matrix of the metric "precomputed".
@@ -190,9 +195,12 @@ as_distances <- function(x, metric) {
 }
 
 # Add to a fit's `options` if its data is a `dist`, which is replaced among its `arguments`.
-with_distances <- function(arguments, options) {
+# A model that `predicts` keeps the labels, by which it matches the columns of new distances.
+with_distances <- function(arguments, options, predicts = FALSE) {
   if (eval(quote(missing(formula)), arguments) || !inherits(arguments$formula, "dist")) return(options)
   given <- as_distances(arguments$formula, if (!eval(quote(missing(metric)), arguments)) arguments$metric)
+  labels <- rownames(given$data)
+  if (predicts && !anyDuplicated(labels) && !anyNA(labels)) colnames(given$data) <- labels
   arguments$formula <- given$data
   c(options, given["metric"])
 }

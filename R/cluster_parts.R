@@ -9,11 +9,14 @@ with_parts <- function(fit, classes, parts) {
 
 engine_parts <- function(fit, names) lapply(stats::setNames(nm = names), engine_attribute, fit = fit)
 
-# The names of the rows that were used, if the fit holds them.
+holds_rows <- function(fit) !is.null(fit[["model"]] %||% fit[["given"]])
+
+# The names of the rows that were used, if the fit holds them. Where some were dropped, numbers serve.
 used_names <- function(fit) {
   if (!is.null(fit[["model"]])) return(given_names(fit[["model"]]))
-  names <- row_labels(fit[["given"]]$x)
-  if (length(fit[["na.action"]])) names[-fit[["na.action"]]] else names
+  x <- fit[["given"]]$x
+  if (is.null(x) || !length(fit[["na.action"]])) return(row_labels(x))
+  (row_labels(x) %||% as.character(seq_len(nrow(x))))[-fit[["na.action"]]]
 }
 
 named_clusters <- function(fit) stats::setNames(engine_attribute(fit, "cluster"), used_names(fit))
@@ -24,7 +27,7 @@ named_clusters <- function(fit) stats::setNames(engine_attribute(fit, "cluster")
 with_r_parts.dg_kmeans <- function(fit) {
   parts <- engine_parts(fit, c("centers", "totss", "withinss", "tot.withinss", "betweenss", "size", "iter"))
   parts$ifault <- if (engine_attribute(fit, "converged")) 0L else 2L
-  if (!is.null(fit[["model"]] %||% fit[["given"]])) parts$cluster <- named_clusters(fit)
+  if (holds_rows(fit)) parts$cluster <- named_clusters(fit)
   with_parts(fit, "kmeans", parts)
 }
 
@@ -59,8 +62,10 @@ plot.dg_hclust <- function(x, k = NULL, h = NULL, ...) {
   refuse_dots(..., .allowed = c(own, names(graphics::par())))
   count <- if (length(c(k, h))) max(dg_cut(x, k, h), na.rm = TRUE) else 1L
   tree <- replace(stats::as.hclust(x), "call", list(NULL))
-  draw <- function(..., xlab = "", sub = "", main = paste("Dendrogram,", tree$method, "linkage")) {
-    plot(tree, ..., xlab = xlab, sub = sub, main = main)
+  fitting <- graphics::par("pin")[1L] / graphics::par("csi") / (0.9 * length(tree$order)) # the size of labels
+  draw <- function(..., xlab = "", sub = "", main = paste("Dendrogram,", tree$method, "linkage"),
+                   cex = min(max(fitting, 0.3), 1), labels = if (missing(cex) && fitting < 0.3) FALSE) {
+    plot(tree, ..., xlab = xlab, sub = sub, main = main, cex = cex, labels = labels)
   }
   draw(...)
   if (count > 1L && count < length(tree$order)) stats::rect.hclust(tree, count, border = 1L + seq_len(count))
@@ -86,7 +91,7 @@ component.dg_pam <- function(fit, name) {
   given_distances <- function() engine_attribute(fit, "metric") == "precomputed"
   switch(name,
     silinfo = silhouette_info(fit),
-    data = if (!given_distances()) training_matrix(fit),
+    data = if (!given_distances()) training_extra(fit, data.matrix, "x"),
     diss = if (given_distances() && !is.null(fit[["given"]])) stats::as.dist(fit[["given"]]$x),
     NextMethod()
   )
@@ -146,10 +151,4 @@ silhouette_info <- function(fit) {
     widths = widths[order(widths[, "cluster"], -widths[, "sil_width"]), , drop = FALSE],
     clus.avg.widths = unname(found$cluster_means), avg.width = found$mean
   )
-}
-
-training_matrix <- function(fit) {
-  if (!is.null(fit[["model"]])) return(data.matrix(fit[["model"]]))
-  x <- fit[["given"]]$x
-  if (length(fit[["na.action"]])) take_rows(x, -fit[["na.action"]]) else x
 }

@@ -24,6 +24,7 @@
 #' head(dg_reconstruct(fit, n_components = 2))
 #' @export
 dg_pca <- function(formula, data, subset, na.action, n_components = NULL, center = TRUE, scale = FALSE, ...) {
+  if (!missing(formula)) refuse_distances(formula, "For distances, use cmdscale().")
   fit_model("pca", fit_call(), environment(), list(...))
 }
 
@@ -35,9 +36,8 @@ dg_reconstruct <- function(fit, newdata = NULL, n_components = NULL) {
 
 #' @export
 with_r_parts.dg_pca <- function(fit) { # nolint: object_name_linter.
-  for (name in c("sdev", "rotation", "center", "scale")) fit[[name]] <- engine_attribute(fit, name) %||% FALSE
-  class(fit) <- c(class(fit), "prcomp")
-  fit
+  parts <- engine_parts(fit, c("sdev", "rotation", "center", "scale"))
+  with_parts(fit, "prcomp", lapply(parts, `%||%`, FALSE))
 }
 
 # The scores are as large as the data, so they are made when asked for.
@@ -46,17 +46,46 @@ component.dg_pca <- function(fit, name) { # nolint: object_name_linter.
   if (name == "x") predict.dg_fit(fit) else NextMethod()
 }
 
-# Users flip a component by changing the signs in `rotation`, and as with prcomp(), new scores then follow.
+# Users flip a component by changing its signs in `rotation`, which the engine's fit then follows, and in `x`.
+#' @export
+`[[<-.dg_pca` <- function(x, i, value) {
+  parts <- unclass(x)
+  if (identical(i, "rotation") && is.numeric(value) && identical(dim(value), dim(own <- engine_attribute(x, i)))) {
+    if (holds_rows(x)) parts$x <- x$x
+    flipped <- engine_method(x, "flipped", directions = as.array(unname(colSums(in_rows_of(own, value) * own))))
+    parts[c("record", "key")] <- flipped[c("record", "key")]
+  }
+  parts[[i]] <- value
+  `class<-`(parts, class(x))
+}
+
+#' @export
+`$<-.dg_pca` <- function(x, name, value) `[[<-`(x, name, value = value) # nolint: object_name_linter.
+
+in_rows_of <- function(fitted, rotation) {
+  if (setequal(rownames(rotation), rownames(fitted))) rotation[rownames(fitted), , drop = FALSE] else rotation
+}
+
+# As with prcomp(), new scores follow any other change to `rotation` too.
 #' @export
 predict.dg_pca <- function(object, ...) {
   scores <- NextMethod()
   fitted <- engine_attribute(object, "rotation")
-  if (identical(object[["rotation"]], fitted)) return(scores)
-  turn <- crossprod(fitted, object[["rotation"]])
-  if (!is.matrix(scores) || !isTRUE(all.equal(fitted %*% turn, object[["rotation"]], check.attributes = FALSE))) {
+  rotation <- in_rows_of(fitted, object[["rotation"]])
+  if (identical(rotation, fitted)) return(scores)
+  turn <- crossprod(fitted, rotation)
+  if (!is.matrix(scores) || !isTRUE(all.equal(fitted %*% turn, rotation, check.attributes = FALSE))) {
     fail("The fit's `rotation` was changed. Only rows in memory can be scored, on combinations of its components.")
   }
   scores %*% turn
+}
+
+#' @export
+summary.dg_pca <- function(object, ...) {
+  report <- NextMethod()
+  report[c("rotation", "center", "scale")] <- object[c("rotation", "center", "scale")]
+  if (holds_rows(object)) report$x <- object$x
+  report
 }
 
 #' @exportS3Method stats::fitted

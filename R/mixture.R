@@ -29,6 +29,10 @@ dg_mixture <- function(formula, data, subset, weights, na.action, k = NULL, cova
                        n_starts = 10, max_iter = 5000, tol = 1e-10, seed = NULL, ...) {
   call <- fit_call()
   rows <- if (!missing(data)) data else if (!missing(formula)) formula
+  refuse_distances(rows)
+  if (!missing(subset) && length(start) && length(start) == NROW(rows)) {
+    fail("`start` does not follow `subset`. Take those rows of the data and of `start` first.")
+  }
   fit_model("mixture", call, environment(), c(given_options(start = label_per_row(start, "start", rows)), list(...)))
 }
 

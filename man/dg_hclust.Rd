@@ -64,7 +64,7 @@ The merges and heights of \code{hclust(dist(x))}, with every linkage and R's rul
 }
 \details{
 The result is also an \code{hclust}, so \code{\link[=cutree]{cutree()}}, \code{\link[stats:as.dendrogram]{stats::as.dendrogram()}}, \code{\link[=cophenetic]{cophenetic()}} and \code{\link[=rect.hclust]{rect.hclust()}} work.
-\code{plot()} takes the arguments of \code{\link[=plot.hclust]{plot.hclust()}}.
+\code{plot()} takes the arguments of \code{\link[=plot.hclust]{plot.hclust()}}. By default labels shrink to fit, and are left out if too many.
 }
 \examples{
 \dontshow{if (dg_available()) withAutoprint(\{ # examplesIf}

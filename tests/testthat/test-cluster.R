@@ -96,3 +96,52 @@ test_that("slips get advice", {
   expect_error(dg_hclust(dist(c(1, NA, 3))), "distances are missing", class = "diglot_error")
   expect_error(dg_cluster(flowers, k = 3), "dg_kmeans", class = "diglot_error")
 })
+
+test_that("a dist is not read as a column of measurements", {
+  for (fitter in list(dg_kmeans, dg_mixture, dg_pca, dg_gower, dg_compare_k)) {
+    expect_error(fitter(dist(USArrests)), "needs rows", class = "diglot_error")
+  }
+})
+
+test_that("new distances are matched to a dist's labels", {
+  distances <- dist(USArrests)
+  square <- as.matrix(distances)
+  for (fit in list(dg_pam(distances, k = 3), dg_dbscan(distances, eps = 25))) {
+    expect_identical(predict(fit, square[, 50:1]), predict(fit, square))
+    expect_identical(predict(fit, `colnames<-`(square, NULL)), predict(fit, square))
+  }
+  expect_equal(dg_pam(dist(precip))$clustering, cluster::pam(dist(precip), 2)$clustering) # a label is repeated
+})
+
+test_that("leaves keep their rows' numbers when rows are dropped", {
+  x <- unname(as.matrix(airquality[1:8, ]))
+  expect_identical(dg_hclust(x)$labels, c("1", "2", "3", "4", "7", "8"))
+})
+
+test_that("a loaded fit does not pair its clusters with rows in another order", {
+  path <- withr::local_tempfile()
+  dg_save(fit <- dg_kmeans(USArrests, k = 3), path)
+  found <- generics::augment(dg_load(path), USArrests[50:1, ])
+  expect_equal(as.integer(found$.cluster), unname(fit$cluster[50:1]))
+
+  dg_save(dg_hclust(USArrests), path <- withr::local_tempfile())
+  expect_error(generics::augment(dg_load(path), USArrests[50:1, ]), "their own order", class = "diglot_error")
+})
+
+test_that("a fit is not a silhouette's labels", {
+  expect_error(dg_silhouette(USArrests, dg_kmeans(USArrests)), "or a fit alone", class = "diglot_error")
+})
+
+test_that("a dendrogram's labels shrink to fit, and go when there are too many", {
+  label_sizes <- function(fit, ...) {
+    withr::with_pdf(path <- withr::local_tempfile(), plot(fit, ...), compress = FALSE, useKerning = FALSE)
+    drawn <- grep("(leaf) Tj", readLines(path, warn = FALSE), fixed = TRUE, value = TRUE, useBytes = TRUE)
+    unique(as.numeric(vapply(strsplit(drawn, " "), `[`, "", 5L)))
+  }
+  tree <- function(rows) dg_hclust(matrix(sin(seq_len(rows)), dimnames = list(rep("leaf", rows))))
+
+  expect_identical(label_sizes(tree(10)), 12)
+  expect_lt(label_sizes(tree(60)) * 60, 7 * 72) # points across the page
+  expect_length(label_sizes(tree(300)), 0)
+  expect_identical(label_sizes(tree(300), cex = 0.5), 6)
+})

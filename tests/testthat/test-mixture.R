@@ -34,3 +34,7 @@ test_that("weights count as rows, and a search repeats after set.seed", {
   expect_named(dg_sample(fit, 3L), c("x", "component"))
   expect_identical(generics::tidy(fit, matrix = "models")$covariance, rep(c("E", "V"), 3L))
 })
+
+test_that("a start is not paired with the rows of a subset by position", {
+  expect_error(dg_mixture(iris[1:4], subset = 150:1, start = iris$Species), "`subset`", class = "diglot_error")
+})

@@ -47,6 +47,8 @@ class Transformer(TransformerMixin, Estimator):
 
     def inverse_transform(self, X: Any) -> Matrix:
         """The rows that have these scores, in the data's units."""
+        if set(getattr(X, "columns", ())) == set(names := list(self.get_feature_names_out())):
+            X = X[names]
         scores, count = check_array(X, dtype=np.float64), len(self.components_)
         if scores.shape[1] != count:
             raise DiglotError(

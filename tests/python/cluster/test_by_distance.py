@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 
@@ -323,3 +324,53 @@ def test_bad_input_names_its_cause(call, message):
 def test_distances_that_are_read_as_rows_bring_a_warning():
     with pytest.warns(dg.DiglotWarning, match="precomputed"):
         dg.hclust(cdist(normal(9), normal(9)))
+
+
+@pytest.mark.parametrize("linkage", LINKAGES)
+@pytest.mark.parametrize("options", [*METRICS, {"metric": "gower"}, {"metric": "precomputed"}])
+def test_a_hierarchy_knows_its_rows_from_others(linkage, options):
+    X, other = normal(30) * 1e-9, normal(30)[::-1] * 1e-9
+    if options["metric"] == "precomputed":
+        X, other = cdist(X, X), cdist(other, other)
+    fit = dg.hclust(X, linkage=linkage, **options)
+
+    assert_array_equal(fit.cut(data=X.copy()), fit.cluster)
+    for method in (fit.cut, fit.silhouette, fit.plot):
+        with pytest.raises(dg.DiglotError, match="training rows in their own order"):
+            method(data=other)
+
+
+def test_leaves_have_the_rows_labels_or_else_their_positions():
+    X = normal(6)
+    gappy = np.vstack([X, [np.nan] * 3])
+
+    def leaves(rows):
+        return [tick.get_text() for tick in dg.hclust(rows).plot().axes[0].get_yticklabels()][::-1]
+
+    order = dg.hclust(X).order
+    assert leaves(X) == leaves(gappy) == leaves(pd.DataFrame(X)) == list(map(str, order))
+    assert leaves(pd.DataFrame(X, list("abcdef"))) == ["abcdef"[row] for row in order]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda D, **given: dg.hclust(D, **given),
+        lambda D, **given: dg.dbscan(D, eps=1, **given),
+        lambda D, **given: dg.dbscan(D.toarray(), eps=1, **given).predict(D),
+        lambda D, **given: dg.pam(D.toarray(), **given).predict(D),
+        lambda D, **given: dg.silhouette(D, np.arange(20) % 2, **given),
+        lambda D, **given: dg.compare_k(D, method="pam", **given),
+    ],
+)
+def test_a_sparse_graph_of_neighbours_is_not_read_as_distances_of_zero(call):
+    D = cdist(normal(20), normal(20))
+
+    with pytest.raises(dg.DiglotError, match="sparse matrix leaves out"):
+        call(sparse.csr_array(D * (D < 1)), metric="precomputed")
+
+
+@pytest.mark.parametrize("method", ["kmeans", "pam", "hclust"])
+def test_a_comparison_goes_as_far_as_a_cluster_for_each_repeated_row(method):
+    assert dg.compare_k(np.eye(3).repeat(3, axis=0), method=method).best_k == 3
+    assert dg.compare_k(normal(4), method=method).table["k"].tolist() == [1, 2, 3]

@@ -231,3 +231,16 @@ def test_only_the_default_search_ends_early_and_only_on_plain_clusters(monkeypat
     dg.kmeans(X, k=6, n_starts=n_starts, seed=1)
 
     assert len(descents) == runs
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_an_unfinished_run_gives_its_training_rows_their_own_clusters(form):
+    X = blobs(300)
+    with pytest.warns(dg.DiglotWarning, match="did not converge"):
+        fit = dg.kmeans(form(X), centers=X[:6], algorithm="lloyd", max_iter=2)
+
+    assert (fit.predict() != fit.cluster).any()
+    assert_allclose(fit.fitted(), fit.centers.iloc[fit.cluster - 1])
+    assert_array_equal(fit.silhouette().cluster, fit.cluster)
+    assert_array_equal(dg.augment(fit)[".cluster"].astype(int), fit.cluster)
+    assert_allclose(fit.fitted(X[::-1]), fit.centers.iloc[fit.predict(X[::-1]) - 1])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import diglot as dg
+import diglot.sklearn as estimators
 from diglot.core.data import Data
 from diglot.core.schema import Schema
 from diglot.models.decomposition.pca import PCA
@@ -134,3 +135,10 @@ def test_partitions_give_the_fit_that_memory_gives(tmp_path):
     for fit in (dg.pca(parts, scale=True), dg.pca("~ a + b + c", parts, scale=True)):
         assert_allclose(fit.rotation, expected.rotation, atol=1e-12)
         assert_allclose(fit.predict(parts).compute(), expected.predict(), atol=1e-12)
+
+
+def test_the_estimator_matches_named_scores_by_name():
+    X = np.random.default_rng(0).normal(size=(20, 3))
+    estimator = estimators.PCA().set_output(transform="pandas").fit(X)
+
+    assert_allclose(estimator.inverse_transform(estimator.transform(X).iloc[:, ::-1]), X)

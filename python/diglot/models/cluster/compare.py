@@ -109,12 +109,14 @@ def compare_k(
     Under any metric, a cluster's sum of squares is that of the distances between its rows, over its size.
 
     data: A table or a matrix. Rows with a missing value are left out.
-    k: The numbers of clusters to try. By default from 1 to 10, or to one less than the distinct rows.
+    k: The numbers of clusters to try. By default from 1 to 10, or as far as a small table allows.
     method: "kmeans", "pam" or "hclust".
     metric, p, standardize: The distance, as in `hclust`. k-means takes only `standardize`.
     linkage: For "hclust". By default "complete".
     seed: For "kmeans".
     """
+    if metric == "precomputed" and method == "kmeans":
+        raise DiglotError('k-means needs rows. For distances, set `method` to "pam" or "hclust".')
     unused = {
         "metric": metric != "euclidean" and method == "kmeans",
         "linkage": linkage and method != "hclust",
@@ -124,7 +126,10 @@ def compare_k(
             raise DiglotError(f'`{name}` does not go with `method` "{method}".')
     distance = Distance(metric=metric, p=p, standardize=standardize)
     distance.check()
-    seed, given_rows = chosen_seed(seed) if method == "kmeans" else None, read_rows(data)
+    seed, given_rows = (
+        chosen_seed(seed) if method == "kmeans" else None,
+        read_rows(data, distances=distance.pairwise),
+    )
     rows = given_rows if (gaps := given_rows.missing_rows()) is None else given_rows.take(~gaps)
     if len(rows) < 2 or k == ():
         raise DiglotError("A comparison needs at least 2 complete rows, and one value of `k`.")
@@ -153,9 +158,9 @@ def _most_clusters(points: Matrix) -> int:
     seen: set[bytes] = set()
     for point in points:
         seen.add((point + 0.0).tobytes())
-        if len(seen) > 10:
+        if len(seen) == 10:
             break
-    return max(len(seen) - 1, 1)
+    return min(len(seen), len(points) - 1)
 
 
 def _clusterings(

@@ -12,10 +12,12 @@ from ...core.objects import public
 from ...core.options import checked_options
 from ...messages import DiglotError
 from ...numeric.arrays import Indices, Matrix
+from ...numeric.sparse import is_sparse
 from ...output.figure import Figure
 from ...output.values import Classes, Labels, PerRow, Table
 from .distances.options import Distance
 from .distances.spaces import Space
+from .inputs import refuse_sparse_distances
 from .plots import cluster_panel, view_of
 from .silhouette import Silhouette, silhouette_of
 
@@ -56,12 +58,6 @@ class Partition(Fit):
         """The clusters as broom's tables list them: a factor."""
         return Labels(np.arange(self.k), Classes(self.cluster_names, self.cluster_names, "factor"))
 
-    def require_sound(self, space: Space, coordinates: int | None = None) -> None:
-        """Refuse a stored metric that does not fit the columns, or the points' number of `coordinates`."""
-        columns = len(self.schema.columns)
-        if not space.fits(columns, columns if coordinates is None else coordinates):
-            raise DiglotError("Its metric does not match its columns.")
-
     def require_training_rows(self, data: Data) -> None:
         if len(data) != len(self.cluster):
             raise DiglotError(
@@ -77,10 +73,9 @@ class Partition(Fit):
         """Map rows to the points between which this clustering measures distances."""
         return Distance().points_of(data.dense())
 
-    def augmented(self, data: Data, training: bool) -> PerRow:
+    def augmented(self, data: Data) -> PerRow:
         """Make broom's column of clusters: a factor, in which noise is a level if there is any."""
-        own = training and self.labels is not None and len(self.labels) == len(data)
-        codes = self.cluster if own else self.clusters_of(data).codes
+        codes = self.clusters_of(data).codes
         first = int(not (codes == 0).any())
         levels = cluster_numbers(self.k).names[first:]
         factor = Labels(np.where(codes < 0, -1, codes - first), Classes(levels, levels, "factor"))
@@ -90,6 +85,32 @@ class Partition(Fit):
     def silhouette(self, data: Data) -> Silhouette:
         """How well each row lies in its cluster, by the fit's own distance."""
         return silhouette_of(*self.points_of(data), self.clusters_of(data))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistancePartition(Partition):
+    """A partition made by a distance of the user's choice."""
+
+    space: Space
+
+    def validate(self) -> None:
+        super().validate()
+        if not self.space.fits(len(self.schema.columns), len(self.schema.columns)):
+            raise DiglotError("Its metric does not match its columns.")
+
+    @property
+    def metric(self) -> str:
+        return self.space.metric if isinstance(self.space.metric, str) else "function"
+
+    @property
+    def size(self) -> Indices:
+        """The number of rows in each cluster."""
+        return np.bincount(self.cluster)[1:]
+
+    def points_of(self, data: Data) -> tuple[Space, Matrix]:
+        if is_sparse(data.X):
+            refuse_sparse_distances()
+        return self.space, self.space.transform(data.X)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +137,7 @@ class Clustering(Partition):
     @public(rows="new", listed=False)
     def augment(self, data: Data, training: bool = False, options: dict[str, Any] | None = None) -> PerRow:
         checked_options(Clustering.predict, options or {})
-        return self.augmented(data, training)
+        return self.augmented(data)
 
     @public
     def figure(self, data: Data, features: tuple[str, ...] | None = None) -> Figure:

@@ -1,6 +1,6 @@
 """Reading and checking the rows, as several methods of clustering do."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -15,13 +15,15 @@ from ...tables.columns import Times, is_logical
 from ...tables.frames import Frame
 
 
-def read_rows(given: Any, without: str | None = None) -> Data:
+def read_rows(given: Any, without: str | None = None, distances: bool = False) -> Data:
     """Read a table or a matrix that is given to a function. Labels become their levels' positions."""
     if (frame := read_table(given)) is not None:
         data = _coded(frame, tuple(name for name in frame.names if name != without))
     else:
         X = given.values if isinstance(given, Named) else given
         if is_sparse(X):
+            if distances:
+                refuse_sparse_distances()
             X = Data(Schema(()), canonical(X)).dense().X
         X = checked_option("data", X, Named).values
         X = X[:, None] if X.ndim == 1 else X
@@ -48,6 +50,13 @@ def _coded(frame: Frame, names: tuple[str, ...]) -> Data:
         factor_terms=tuple(factors), factor_levels=tuple(factors.values()),
     )  # fmt: skip
     return Data(schema, X)
+
+
+def refuse_sparse_distances() -> NoReturn:
+    raise DiglotError(
+        'With `metric` "precomputed", every pair that a sparse matrix leaves out would be at distance 0. '
+        "Give a dense matrix of distances, or the rows themselves."
+    )
 
 
 def refuse_factors(schema: Schema, method: str, instead: str = '`pam` with `metric` "gower"') -> None:

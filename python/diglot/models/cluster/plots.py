@@ -12,7 +12,7 @@ from ...numeric.arrays import Indices, Matrix, Vector
 from ...numeric.decompositions import axis_signs
 from ...numeric.matrix import DataMatrix
 from ...numeric.sparse import as_dense
-from ...output.figure import Layer, Panel
+from ...output.figure import BLACK, Layer, Panel, Points
 from ...output.values import Classes
 
 _MOST_COLUMNS = 200  # from which the plane is found
@@ -64,3 +64,9 @@ def cluster_panel(view: View, clusters: Indices, title: str, *extra: Layer) -> P
         y = np.random.default_rng(0).uniform(-0.35, 0.35, len(x))
     points = class_points(x, y, Data(schema, view.shown.X, clusters - 1))
     return Panel([*points, *extra], *view.names, title + view.note, y_names=None if view.names[1] else ())
+
+
+def centre_marks(view: View, centres: Matrix) -> list[Layer]:
+    """Mark centres in black, on white so that they stand out among many rows."""
+    x, y = view.project(centres)
+    return [Points(x, y, size=2.8, colour="#ffffff"), Points(x, y, size=2, colour=BLACK)]

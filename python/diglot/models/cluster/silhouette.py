@@ -136,7 +136,7 @@ def silhouette(
     distance = Distance(metric=metric, p=p, covariance=covariance, standardize=standardize)
     distance.check()
     given = checked_option("labels", row_values(labels, "labels", X), Labels)
-    data = read_rows(X, without=labels if isinstance(labels, str) else None)
+    data = read_rows(X, labels if isinstance(labels, str) else None, distance.pairwise)
     if len(given.codes) != len(data):
         raise DiglotError(
             f"`labels` has {counted(len(given.codes), 'value')}, for {counted(len(data), 'row')}."

@@ -1,7 +1,7 @@
 """A fitted principal component analysis: scores, reconstruction, tables and plots."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -102,6 +102,11 @@ class PCAFit(Fit):
             require_room(len(data), data.X.shape[1], "Reconstruct fewer rows at a time.")
         scores = self.transform(data).values[:, :n_components]
         return PerRow(Named(self.inverse_transform(scores), columns=self.schema.columns))
+
+    @public(listed=False)
+    def flipped(self, directions: Vector) -> Self:
+        """Reverse the components whose direction is negative, for R's users, who assign to `rotation`."""
+        return replace(self, loadings=np.where(directions < 0, -self.loadings, self.loadings))
 
     def describe(self) -> Report:
         p, kept = self.loadings.shape

@@ -13,8 +13,7 @@ from ....output.figure import BLACK, Figure, Line, Panel, Rule
 from ....output.report import Report, facts, grid
 from ....output.values import Classes, Labels, Named, PerRow, Table
 from ....tags import stored
-from ..distances.spaces import Space, metric_name
-from ..fit import Clustering, Partition, cluster_numbers
+from ..fit import Clustering, DistancePartition, Partition, cluster_numbers
 from ..plots import cluster_panel, view_of
 
 _MOST_PRINTED = 50  # clusters
@@ -22,14 +21,13 @@ _MOST_PRINTED = 50  # clusters
 
 @stored("dbscan_fit")
 @dataclass(frozen=True, kw_only=True)
-class DBSCANFit(Clustering):
+class DBSCANFit(DistancePartition, Clustering):
     """Clusters by density.
 
     Attributes: cluster (0 is noise), core (whether each row is one), size (of each cluster), noise (the
     number of rows in none), k, eps, min_points and metric.
     """
 
-    space: Space
     points: Matrix  # the training rows in the space; with no columns if distances were given
     core: Mask
     eps: float
@@ -50,7 +48,6 @@ class DBSCANFit(Clustering):
         ):
             raise DiglotError("Its points do not match its rows and columns.")
         super().validate()
-        self.require_sound(self.space)
 
     @property
     def k(self) -> int:
@@ -58,21 +55,9 @@ class DBSCANFit(Clustering):
         return int(self.cluster.max(initial=0))
 
     @property
-    def metric(self) -> str:
-        return metric_name(self.space)
-
-    @property
-    def size(self) -> Indices:
-        """The number of rows in each cluster."""
-        return np.bincount(self.cluster)[1:]
-
-    @property
     def noise(self) -> int:
         """The number of rows in no cluster."""
         return int((self.cluster == 0).sum())
-
-    def points_of(self, data: Data) -> tuple[Space, Matrix]:
-        return self.space, self.space.transform(data.X)
 
     def assign(self, data: Data) -> Indices:
         from .search import kth_nearest
@@ -80,13 +65,13 @@ class DBSCANFit(Clustering):
         clustered, labels = np.flatnonzero(self.cluster), self.cluster - 1
         if not len(clustered):
             return np.full(len(data), -1)
-        distances, rows = kth_nearest(self.space, self.points, clustered, self.space.transform(data.X), 1)
+        distances, rows = kth_nearest(self.space, self.points, clustered, self.points_of(data)[1], 1)
         return np.where(distances <= self.eps, labels[clustered[rows]], -1 - np.isnan(distances))
 
     def clusters_of(self, data: Data) -> Labels:
         """Give the training rows their own clusters, since some noise may lie within `eps` of a border."""
         if len(data) == len(self.points):
-            points = self.space.transform(data.X)
+            points = self.points_of(data)[1]
             if np.array_equal(points, self.points) if self.points.size else not points.diagonal().any():
                 return Partition.clusters_of(self, data)
         return self.assigned(data)

@@ -10,6 +10,7 @@ from ....core.options import Labelled
 from ....core.schema import Encoding, Schema
 from ....messages import DiglotError, warn
 from ....numeric.arrays import Matrix
+from ....numeric.sparse import is_sparse
 from ....numeric.threads import parallel, spans
 from ...neighbours.metrics import (
     LARGEST,
@@ -21,7 +22,7 @@ from ...neighbours.metrics import (
     space_for,
     too_far,
 )
-from ..inputs import refuse_factors
+from ..inputs import refuse_factors, refuse_sparse_distances
 from .spaces import GowerSpace, Space
 
 ClusterMetric: TypeAlias = Metric | Literal["gower"]
@@ -49,6 +50,10 @@ class Distance:
     @property
     def pairwise(self) -> bool:
         return self.metric == "precomputed"
+
+    @property
+    def keeps_sparse(self) -> bool:
+        return self.pairwise  # to be refused, and not filled with zeros
 
     @property
     def keeps_unused_levels(self) -> bool:
@@ -83,6 +88,8 @@ def _looks_like_distances(X: Matrix) -> bool:
 
 
 def _require_distances(X: Matrix) -> None:
+    if is_sparse(X):
+        refuse_sparse_distances()
     require_square(X)
 
     def extremes(rows: slice) -> tuple[float, float, float]:

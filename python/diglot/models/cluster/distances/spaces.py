@@ -53,7 +53,3 @@ class GowerSpace:
 
 
 Space: TypeAlias = MetricSpace | GowerSpace
-
-
-def metric_name(space: Space) -> str:
-    return space.metric if isinstance(space.metric, str) else "function"

@@ -14,8 +14,7 @@ from ....output.figure import Figure
 from ....output.report import Report, facts, grid
 from ....output.values import Named, PerRow, Positions, Table
 from ....tags import stored
-from ..distances.spaces import Space, metric_name
-from ..fit import Partition
+from ..fit import DistancePartition
 from .plots import dendrogram
 from .tree import cut_labels, is_tree, leaf_order, node_positions
 
@@ -23,18 +22,18 @@ Linkage = Literal["complete", "average", "single", "ward.D2", "ward.D", "mcquitt
 # Up to this many rows every linkage uses a matrix, whose rounding then settles near-ties as R's does.
 MATRIX_ROWS = 4096
 _LAST_PRINTED = 8
+_CHECKED_PAIRS = 32
 
 
 @stored("hclust_fit")
 @dataclass(frozen=True, kw_only=True)
-class HClustFit(Partition):
+class HClustFit(DistancePartition):
     """A hierarchy of clusters. `cut` gives the clusters at any level.
 
     Attributes: merge (as in R: -i is row i, and j the cluster made at step j), height, order (the rows from
     left to right), linkage, metric, linkage_matrix (for scipy), and cluster, which is the cut into k.
     """
 
-    space: Space
     linkage: Linkage
     merge: Indices
     height: Vector
@@ -49,16 +48,12 @@ class HClustFit(Partition):
             raise DiglotError("Its merges do not make a tree of its rows.")
         if not (0 < self.k <= rows and np.array_equal(self.cluster - 1, cut_labels(self.merge, self.k))):
             raise DiglotError("Its clusters are not a cut of its tree.")
-        self.require_sound(self.space)
+        super().validate()
 
     @property
     def k(self) -> int:
         """The number of clusters in `cluster`."""
         return int(self.cluster.max())
-
-    @property
-    def metric(self) -> str:
-        return metric_name(self.space)
 
     @property
     def order(self) -> Positions:
@@ -73,8 +68,17 @@ class HClustFit(Partition):
             sizes.append(sizes[a] + sizes[b])
         return np.column_stack([children, self.height, sizes[len(self.merge) + 1 :]])
 
-    def points_of(self, data: Data) -> tuple[Space, Matrix]:
-        return self.space, self.space.transform(data.X)
+    def require_training_rows(self, data: Data) -> None:
+        """Check some merges of two single rows, whose height under every linkage is the rows' distance."""
+        from ..distances.targets import targets_of
+
+        super().require_training_rows(data)
+        steps = np.flatnonzero((self.merge < 0).all(axis=1))
+        steps = steps[:: len(steps) // _CHECKED_PAIRS + 1]
+        (one, other), (space, points) = -self.merge[steps].T - 1, self.points_of(data)
+        distances = targets_of(space, points, other).distances(points[one]).diagonal() * space.unit
+        if not np.allclose(distances, self.height[steps], 0, 1e-6 * self.height.max()):
+            raise DiglotError("This needs the training rows in their own order, and these are not those.")
 
     def _count(self, k: int | None, h: float | None) -> int:
         rows = len(self.merge) + 1
@@ -106,11 +110,10 @@ class HClustFit(Partition):
     def augment(self, data: Data, training: bool = False, options: dict[str, Any] | None = None) -> PerRow:
         if options or not training:
             raise DiglotError("A hierarchy has clusters only for its own rows, at its own `k`. See `cut`.")
-        return self.augmented(data, training)
+        return self.augmented(data)
 
     def describe(self) -> Report:
-        last = self.height[::-1][:_LAST_PRINTED]
-        sizes = np.bincount(self.cluster)[1:]
+        last, sizes = self.height[::-1][:_LAST_PRINTED], self.size
         return Report(
             [
                 facts(linkage=self.linkage, distance=self.metric),

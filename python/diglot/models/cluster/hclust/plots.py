@@ -31,6 +31,6 @@ def dendrogram(merge: Indices, height: Vector, k: int | None, title: str, named:
     ]
     if n > _MOST_NAMED:
         return Figure([Panel(layers, "Height", f"{n:,} rows", title, y_names=())])
-    numbers, rows = [str(row + 1) for row in order[::-1]], PerRow(np.array(places[:n])) if named else None
+    numbers, rows = [str(row) for row in order[::-1]], PerRow(np.array(places[:n])) if named else None
     panel = Panel(layers, "Height", "", title, y_limits=(-1, n), y_names=numbers, y_rows=rows, most_ticks=n)
     return Figure([panel], size=(7, max(0.16 * n + 1, 4)))

@@ -9,12 +9,12 @@ from ....core.data import Data
 from ....core.objects import public
 from ....messages import DiglotError, counted
 from ....numeric.arrays import Array, Indices, Matrix, Vector
-from ....output.figure import BLACK, Figure, Line, Panel, Points
+from ....output.figure import Figure, Line, Panel, Points
 from ....output.report import Report, facts, grid
-from ....output.values import Named, NamedMatrix, PerRow, Table
+from ....output.values import Labels, Named, NamedMatrix, PerRow, Table
 from ....tags import stored
-from ..fit import MOST_PRINTED, Clustering, unclashing
-from ..plots import View, cluster_panel, view_of
+from ..fit import MOST_PRINTED, Clustering, Partition, unclashing
+from ..plots import View, centre_marks, cluster_panel, view_of
 
 _MOST_PANELS = 6
 
@@ -113,6 +113,17 @@ class KMeansFit(Clustering):
     def assign(self, data: Data) -> Indices:
         return _nearest(data, self.means)
 
+    def clusters_of(self, data: Data) -> Labels:
+        """Give the training rows their own clusters, which in an unfinished run may not be the nearest."""
+        from .rows import origin_near, rows_of
+
+        if not self.converged and self.labels is not None and len(data) == len(self.labels):
+            origin = origin_near(self.means)
+            squares = rows_of(data, origin).tally(self.labels, self.means - origin).squares
+            if np.allclose(squares, self.within, 0, 1e-6 * self.tot_withinss):
+                return Partition.clusters_of(self, data)
+        return self.assigned(data)
+
     def center_distances(self, data: Data) -> Matrix:
         """Measure from each row to each centre."""
         from .rows import origin_near, rows_of
@@ -135,7 +146,8 @@ class KMeansFit(Clustering):
     @public(by_row=True)
     def fitted(self, data: Data) -> PerRow:
         """The centre of each row's cluster."""
-        centres = self.per_row(data, lambda rows: self.means[self.assign(rows)], len(self.schema.columns))
+        codes = self.clusters_of(data).codes
+        centres = np.where(codes[:, None] > 0, self.means[codes - 1], np.nan)
         return PerRow(Named(centres, columns=self.schema.columns))
 
     def describe(self) -> Report:
@@ -207,5 +219,4 @@ def _nearest(data: Data, centres: Matrix) -> Indices:
 
 
 def _panel(view: View, centres: Matrix, title: str) -> Panel:
-    marks = Points(*view.project(centres), "cross", 2.0, colour=BLACK)
-    return cluster_panel(view, _nearest(view.shown, centres) + 1, title, marks)
+    return cluster_panel(view, _nearest(view.shown, centres) + 1, title, *centre_marks(view, centres))

@@ -8,7 +8,7 @@ import numpy as np
 from ....core.data import Data
 from ....core.likelihood import FittedByEM
 from ....core.objects import public
-from ....core.options import checked_options, require_range
+from ....core.options import require_range
 from ....core.seeds import chosen_seed
 from ....messages import DiglotError, counted
 from ....numeric.arrays import Array, Indices, Matrix, Vector
@@ -18,12 +18,10 @@ from ....output.figure import Figure
 from ....output.report import Report, grid
 from ....output.values import Named, NamedMatrix, NamedVector, PerRow, Table
 from ....tags import stored
-from ..fit import Clustering
+from ..fit import MOST_PRINTED, Clustering
 from ..plots import view_of
 from .covariances import NAMES, in_words, parameter_count
 from .plots import bic_panel, components_panel
-
-_MOST_PRINTED = 20  # columns
 
 
 @stored("mixture_fit")
@@ -141,8 +139,7 @@ class MixtureFit(FittedByEM, Clustering):
         return super().predict(data)
 
     def augment(self, data: Data, training: bool = False, options: dict[str, Any] | None = None) -> PerRow:
-        checked_options(Clustering.predict, options or {})
-        table = super().augment(data, training).value
+        table = super().augment(data, training, options).value
         assert isinstance(table, Table)
         return PerRow(Table(table.columns | {".uncertainty": 1 - self.posteriors(data).max(axis=1)}))
 
@@ -162,8 +159,8 @@ class MixtureFit(FittedByEM, Clustering):
         return Seeded(Table({**table, "." * ("component" in table) + "component": components + 1}), seed)
 
     def describe(self) -> Report:
-        few = slice(_MOST_PRINTED)
-        cut = f" (the first {_MOST_PRINTED} columns)" * (self.mu.shape[1] > _MOST_PRINTED)
+        few = slice(MOST_PRINTED)
+        cut = f" (the first {MOST_PRINTED} columns)" * (self.mu.shape[1] > MOST_PRINTED)
         chosen = f"\nChosen by BIC among {self.bics.size:,} models" * (self.bics.size > 1)
         if collapsed := int(np.isnan(self.bics).sum()):
             chosen += f", of which {collapsed:,} collapsed"
@@ -177,7 +174,7 @@ class MixtureFit(FittedByEM, Clustering):
         )
 
     def summary(self) -> Report:
-        blocks, few = list(self.describe().blocks), slice(_MOST_PRINTED)
+        blocks, few = list(self.describe().blocks), slice(MOST_PRINTED)
         columns = self.schema.columns[few]
         for c in range(1 if "V" not in self.covariance else self.k):
             title = f"Covariance of component {c + 1}:" if "V" in self.covariance else "Covariance:"

@@ -7,7 +7,7 @@ import numpy as np
 from ....numeric.arrays import Indices, Matrix, Vector
 from ....numeric.ellipse import ellipse
 from ....output.figure import BLACK, GREY, PALETTE, Layer, Line, Panel, Points
-from ..plots import View, cluster_panel
+from ..plots import View, centre_marks, cluster_panel
 
 
 def components_panel(
@@ -17,9 +17,7 @@ def components_panel(
     centres = np.column_stack(view.project(means))
     if view.names[1]:
         rings = [Line(*ellipse(centres[c], own, 0.95), colour=c) for c, own in enumerate(covariances)]
-        return cluster_panel(
-            view, clusters, title, *rings, Points(centres[:, 0], centres[:, 1], "cross", colour=BLACK)
-        )
+        return cluster_panel(view, clusters, title, *rings, *centre_marks(view, means))
     x, sds = view.project(view.shown.X)[0], np.sqrt([own[0, 0] for own in covariances])[:, None]
     places = np.unique(centres[:, :1] + sds * np.linspace(-3.5, 3.5, 101))
     curves = (

@@ -9,13 +9,12 @@ from ....core.data import Data
 from ....core.objects import public
 from ....messages import DiglotError
 from ....numeric.arrays import Indices, Matrix, Vector
-from ....output.figure import BLACK, Figure, Points
+from ....output.figure import Figure
 from ....output.report import Report, facts, grid
 from ....output.values import Labels, Named, NamedMatrix, NamedVector, Positions, Table
 from ....tags import stored
-from ..distances.spaces import Space, metric_name
-from ..fit import MOST_PRINTED, Clustering, cluster_numbers, unclashing
-from ..plots import cluster_panel, view_of
+from ..fit import MOST_PRINTED, Clustering, DistancePartition, cluster_numbers, unclashing
+from ..plots import centre_marks, cluster_panel, view_of
 from ..silhouette import Silhouette
 
 _EXTENTS = ("max_diss", "av_diss", "diameter", "separation")
@@ -23,14 +22,13 @@ _EXTENTS = ("max_diss", "av_diss", "diameter", "separation")
 
 @stored("pam_fit")
 @dataclass(frozen=True, kw_only=True)
-class PAMFit(Clustering):
+class PAMFit(DistancePartition, Clustering):
     """Clusters around medoids.
 
     Attributes: cluster, medoids (their values), id_med (their positions in the data), objective (the mean
     distance to a medoid, after building and after swapping), size, clusinfo, k and metric.
     """
 
-    space: Space
     rows: Indices  # the medoids' positions among all the rows given
     values: Matrix  # (k, p), with no columns if distances were given
     objectives: Vector
@@ -62,7 +60,6 @@ class PAMFit(Clustering):
         ):
             raise DiglotError("Its medoids do not match its rows and columns.")
         super().validate()
-        self.require_sound(self.space)
 
     @property
     def _factors(self) -> dict[int, Any]:
@@ -75,10 +72,6 @@ class PAMFit(Clustering):
     def k(self) -> int:
         """The number of clusters."""
         return len(self.rows)
-
-    @property
-    def metric(self) -> str:
-        return metric_name(self.space)
 
     @property
     def id_med(self) -> Positions:
@@ -99,22 +92,14 @@ class PAMFit(Clustering):
         return Named(self.objectives, ("build", "swap"))
 
     @property
-    def size(self) -> Indices:
-        """The number of rows in each cluster."""
-        return np.bincount(self.cluster)[1:]
-
-    @property
     def clusinfo(self) -> NamedMatrix:
         """Each cluster's size, greatest and mean distance from its medoid, diameter and gap from the rest."""
         return Named(np.column_stack([self.size, self.extents]), self.cluster_names, ("size", *_EXTENTS))
 
-    def points_of(self, data: Data) -> tuple[Space, Matrix]:
-        return self.space, self.space.transform(data.X)
-
     def assign(self, data: Data) -> Indices:
         from ..distances.targets import targets_of
 
-        order, points = self.rows.argsort(), self.space.transform(data.X)  # a tie goes to the earlier medoid
+        order, points = self.rows.argsort(), self.points_of(data)[1]  # a tie goes to the earlier medoid
         if self.values.size:
             targets = targets_of(self.space, self.space.transform(self.values), order)
         else:
@@ -175,10 +160,10 @@ class PAMFit(Clustering):
 
     @public
     def figure(self, data: Data, features: tuple[str, ...] | None = None) -> Figure:
-        """Draw the rows and ring the medoids, along two `features` or else two principal components."""
+        """Draw the rows and mark the medoids, along two `features` or else two principal components."""
         view = view_of(data, features)
+        clusters = self.assigned(view.shown).codes
         medoids = (
             self.values if self.values.size else data.X[self.rows[: self.k * (len(data) == len(self.widths))]]
         )
-        rings = Points(*view.project(medoids), "ring", 2.0, colour=BLACK)
-        return Figure([cluster_panel(view, self.assigned(view.shown).codes, self.title, rings)])
+        return Figure([cluster_panel(view, clusters, self.title, *centre_marks(view, medoids))])
