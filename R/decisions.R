@@ -18,8 +18,8 @@
 #'   an action too, as does leaving it out of a table.
 #' @param start The state where episodes begin, or the probability of each. By default any that is not terminal.
 #' @param horizon The number of steps, if it is finite.
-#' @param layout Lines of text. A cell is `.` (open), `S` (open, and a start), `#` (a wall), or a number: a terminal
-#'   cell with that reward. `G` is 1. Cells are set apart by spaces, or else are one character.
+#' @param layout Lines of text, or a matrix of cells. A cell is `.` (open), `S` (open, and a start), `#` (a wall), or
+#'   a number: a terminal cell with that reward. `G` is 1. Cells are set apart by spaces, or else are one character.
 #' @param step_reward The reward of each move from an open cell.
 #' @param slip The chance that a move goes to one side or the other, in place of forward.
 #' @return A process, with `states`, `actions`, `rewards`, `terminal`, `discount` and `horizon`. `tidy()` gives its
@@ -45,6 +45,7 @@ dg_mdp <- function(transitions, rewards = NULL, discount = NULL, states = NULL, 
 #' @rdname dg_mdp
 #' @export
 dg_grid_world <- function(layout, step_reward = -0.04, slip = 0.2, discount = 1, horizon = NULL) {
+  if (is.matrix(layout)) layout <- apply(layout, 1L, paste, collapse = " ")
   engine_function("grid_world",
     layout = unname(layout), step_reward = step_reward, slip = slip, discount = discount, horizon = horizon
   )
@@ -110,6 +111,9 @@ dg_backward_induction <- function(process, horizon = NULL) {
 #' @rdname dg_value_iteration
 #' @export
 dg_evaluate_policy <- function(process, policy, tol = 1e-8) {
+  if (is.matrix(policy) && is.character(policy) && ncol(policy) > 1L) {
+    fail("`policy` is a matrix of text. Give a vector with an action for each state, by name or in order.")
+  }
   if (is.factor(policy)) policy <- stats::setNames(as.character(policy), names(policy))
   engine_function("evaluate_policy", process = process, policy = by_action(policy), tol = tol)
 }

@@ -120,6 +120,7 @@ sequence_method <- function(fit, method, newdata, known, sequence, options = lis
   }
   if (is.null(newdata)) fail("A model given by hand has no rows of its own, so give `newdata`.")
   if (!is.character(sequence) || length(sequence) > 1L) sequence <- label_per_row(sequence, "sequence", newdata)
+  if (is.matrix(newdata) && !is.numeric(newdata)) newdata <- as_table(newdata)
   if (is.null(dim(newdata))) newdata <- label_per_row(newdata, "newdata", NULL)
   options <- to_engine(c(options, given_options(new = newdata, sequence = sequence)))
   value <- from_engine(ask_about(fit, "call", method = method, options = options)$value)

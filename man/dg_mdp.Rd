@@ -49,8 +49,8 @@ an action too, as does leaving it out of a table.}
 
 \item{horizon}{The number of steps, if it is finite.}
 
-\item{layout}{Lines of text. A cell is \code{.} (open), \code{S} (open, and a start), \verb{#} (a wall), or a number: a terminal
-cell with that reward. \code{G} is 1. Cells are set apart by spaces, or else are one character.}
+\item{layout}{Lines of text, or a matrix of cells. A cell is \code{.} (open), \code{S} (open, and a start), \verb{#} (a wall), or
+a number: a terminal cell with that reward. \code{G} is 1. Cells are set apart by spaces, or else are one character.}
 
 \item{step_reward}{The reward of each move from an open cell.}
 

@@ -103,3 +103,9 @@ test_that("states may be a data frame's one column", {
   expect_identical(predict(solution, data.frame(state = c("2,1", "1,2"))), predict(solution, c("2,1", "1,2")))
   expect_error(predict(solution, data.frame(row = 1, column = 2)), "one column", class = "diglot_error")
 })
+
+test_that("a matrix of text is not read as one long vector", {
+  world <- dg_grid_world(rbind(c(".", ".", "G"), c("S", "#", "-1")))
+  expect_identical(world$rewards, dg_grid_world(c(". . G", "S # -1"))$rewards)
+  expect_error(dg_evaluate_policy(dg_grid_world(c(". G", ". .")), matrix("up", 2L, 2L)), "matrix of text")
+})

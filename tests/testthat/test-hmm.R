@@ -67,3 +67,9 @@ test_that("a model given by hand keeps the names of the rows", {
   expect_identical(dg_viterbi(model, rows), c(b = 1L, a = 2L))
   expect_identical(rownames(predict(model, rows, type = "prob")), c("b", "a"))
 })
+
+test_that("a matrix of labels is not read as one long sequence", {
+  coin <- dg_hidden_markov(probabilities = cbind(heads = 0.75, tails = 0.25))
+  expect_equal(dg_log_likelihood(coin, cbind(c("heads", "tails"))), log(0.75 * 0.25))
+  expect_error(dg_log_likelihood(coin, matrix("heads", 2L, 2L)), "have 2 columns, but the model has 1")
+})
