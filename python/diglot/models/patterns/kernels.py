@@ -6,9 +6,10 @@ import numpy as np
 
 from ...numeric.arrays import Array, Indices, Mask, Vector
 from ...numeric.compiled import kernel
-from ...numeric.intrinsics import NO_WRAPPERS, bit_count
+from ...numeric.intrinsics import NO_WRAPPERS, bit_count, prefetch
 
 FREQUENT, CLOSED, MAXIMAL = range(3)
+_AHEAD = 8  # baskets that are on their way from memory
 USUAL_LENGTH = 10  # towards the limit, a shorter itemset counts as this many items
 
 
@@ -53,7 +54,9 @@ def _companions(
 ) -> int:
     """List in `found` the items under `below` that are in `least` of these baskets, and `tally` them."""
     seen, kept = 0, 0
-    for basket in baskets:
+    for number, basket in enumerate(baskets):
+        prefetch(starts, baskets[min(number + 2 * _AHEAD, len(baskets) - 1)])
+        prefetch(items, starts[baskets[min(number + _AHEAD, len(baskets) - 1)]])
         for k in range(starts[basket], starts[basket + 1]):
             item = np.uint32(items[np.uint32(k)])
             if item >= below:
@@ -125,8 +128,11 @@ def eclat(
                 member = np.uint32(items[np.uint32(k)])
                 if member >= below:
                     break
-                if tally[member]:
-                    bits[np.uint64((tally[member] - 1) * words + (number >> 6))] |= bit
+                row, kept = (
+                    max(tally[member] - 1, 0),
+                    np.uint64(tally[member] > 0),
+                )  # a branch would mispredict
+                bits[np.uint64(row * words + (number >> 6))] |= bit * kept
         for k in range(high):
             tally[found[k]] = 0
 
