@@ -100,7 +100,8 @@ def _reader(hint: Any) -> Reader:
         return _dataclass(origin)
 
     def read(plain: Any, parts: Parts) -> Any:
-        if origin is dict and _tag(plain) == "dict":
+        if origin is dict:
+            _expect(_tag(plain) == "dict")  # every tagged value is a dict in JSON
             return dict(from_plain(plain["items"], tuple[tuple[arguments], ...], parts))  # type: ignore[valid-type]
         if origin is Callable and _tag(plain) == "function":
             return parts.functions[plain["name"]]

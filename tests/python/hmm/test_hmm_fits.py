@@ -222,6 +222,12 @@ def test_bad_input_is_refused(columns, options, message):
         dg.hmm(pd.DataFrame(columns), **options)
 
 
+def test_a_fit_from_starting_labels_can_be_stored(waiting):
+    fit = dg.hmm(waiting, start=waiting["waiting"] > 70)
+
+    assert pickle.loads(pickle.dumps(fit)).update().log_lik == fit.log_lik
+
+
 def test_a_model_given_by_hand_keeps_the_labels_of_the_rows():
     model = dg.hidden_markov(MOVES, means=[0, 3], sds=1)
     rows = model.sample(20, seed=1).iloc[::-1]
