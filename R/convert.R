@@ -67,7 +67,7 @@ to_engine <- function(x) {
   if (is.function(x)) return(function(...) do.call(x, lapply(list(...), from_engine)))
   if (inherits(x, "dg_fit")) return(c(list("@" = "fit"), fit_handle(x, whole = TRUE)))
   if (is.factor(x)) return(as_engine_labels(x))
-  if (is.data.frame(x)) return(c(list("@" = "frame"), frame_columns(x, names(x))))
+  if (is.data.frame(x)) return(as_engine_frame(x))
   if (is.table(x) && length(dim(x)) > 1L && has_named_dimensions(x)) return(as_engine_crosstab(x))
   if (is.matrix(x) && is.numeric(x) && length(unlist(dimnames(x)))) return(as_engine_named(x))
   if (is.list(x) || !is.null(names(x))) return(with_utf8_names(lapply(as.list(x), to_engine)))
@@ -102,7 +102,18 @@ as_engine_named <- function(x) {
   list("@" = "named", values = values, rows = names[[1L]], columns = names[[2L]])
 }
 
-with_utf8_names <- function(x) if (is.null(names(x))) x else stats::setNames(x, as_utf8(names(x)))
+# A data frame of numbers may stand for a matrix, whose rows go by name.
+as_engine_frame <- function(x) {
+  named <- is.character(attr(x, "row.names")) && all(vapply(x, is.numeric, NA))
+  c(list("@" = "frame", row_names = if (named) engine_text(row.names(x))), frame_columns(x, names(x)))
+}
+
+# A dict would keep only the last value of a repeated name.
+with_utf8_names <- function(x) {
+  if (is.null(names(x))) return(x)
+  if (twice <- anyDuplicated(names(x), incomparables = "")) fail("The name `", names(x)[twice], "` is given twice.")
+  stats::setNames(x, as_utf8(names(x)))
+}
 
 is_plain_scalar <- function(x) is.atomic(x) && is.null(attributes(x)) && length(x) == 1L && !is.na(x)
 

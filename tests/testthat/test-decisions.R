@@ -104,6 +104,16 @@ test_that("states may be a data frame's one column", {
   expect_error(predict(solution, data.frame(row = 1, column = 2)), "one column", class = "diglot_error")
 })
 
+test_that("a data frame's row names are matched, and a repeated name is refused", {
+  moves <- data.frame(y = c(1, 0.5), x = c(0, 0.5), row.names = c("x", "y"))
+  process <- dg_mdp(list(go = moves), data.frame(go = 2:1, row.names = c("y", "x")), 0.5)
+  expect_equal(dg_policy_iteration(process)$values, c(x = 2.8, y = 3.6))
+  expect_equal(dg_hidden_markov(moves, rates = 1:2)$transitions["x", "y"], 1)
+  covariance <- data.frame(y = c(0, 4), x = c(1, 0), row.names = c("x", "y"))
+  expect_equal(diag(dg_gaussian(c(x = 0, y = 0), covariance)$covariance), c(x = 1, y = 4))
+  expect_error(dg_evaluate_policy(process, c(x = "go", y = "go", x = "go")), "`x` is given twice")
+})
+
 test_that("a matrix of text is not read as one long vector", {
   world <- dg_grid_world(rbind(c(".", ".", "G"), c("S", "#", "-1")))
   expect_identical(world$rewards, dg_grid_world(c(". . G", "S # -1"))$rewards)

@@ -172,7 +172,7 @@ def _without_names(value: Any) -> Any:
 def _table_names(table: Any) -> tuple[Any, Any]:
     """The names of a table's rows and of its columns. Positions from 0, as pandas gives, are none."""
     frame = as_frame(table)
-    axes = (frame.index, table.columns if hasattr(table, "iloc") else frame.names)
+    axes = (frame.row_names or frame.index, table.columns if hasattr(table, "iloc") else frame.names)
     rows, columns = (None if axis is None or _are_positions(axis) else axis for axis in axes)
     return rows, columns
 

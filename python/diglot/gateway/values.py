@@ -38,7 +38,9 @@ def from_r(value: Any) -> Any:
         case "crosstab":
             return Crosstab(value["values"], {name: tuple(own) for name, own in value["levels"].items()})
         case "frame":
-            return frame_from_r(value)
+            frame = frame_from_r(value)
+            frame.row_names = value["row_names"]
+            return frame
     return {name: from_r(item) for name, item in value.items()}
 
 

@@ -39,7 +39,7 @@ def numbers_by_name(given: Any, name: str, only: Sequence[str] | None = None) ->
         names = [each for each in frame.names if only is None or each in only] or list(frame.names)
         values = np.array([frame.numbers(each) for each in names]).T
         by_position = names == list(map(str, range(len(names))))
-        return Named(values, _text_labels(frame.index), None if by_position else names)
+        return Named(values, frame.row_names or _text_labels(frame.index), None if by_position else names)
     try:
         values = np.array(given, dtype=np.float64, ndmin=1)
     except (TypeError, ValueError):

@@ -43,6 +43,8 @@ class Partitions(Protocol):
 class Frame:
     """Named columns of equal length. Each is converted when first read, and may be the caller's memory."""
 
+    row_names: list[str] | None = None  # R's, of a table of numbers that is given as an option
+
     def __init__(
         self,
         names: Iterable[object],
