@@ -23,6 +23,7 @@ from ..numeric.arrays import Array, Matrix, Vector, distinct
 from ..output.values import Classes, Labels, Named, Table
 from ..tables.columns import label_name
 from ..tables.frames import Frame, as_column, as_frame, is_frame
+from ..tables.indexes import refuse_ambiguous_positions
 from ..tables.readers import holds_integers
 
 # Numbers that may carry names. A vector is held as a dict or a tuple, and a matrix as `Named` or an array.
@@ -211,6 +212,7 @@ def _as_named(name: str, value: Any) -> Named:
         frame = as_frame(value)
         values = value if hasattr(value, "iloc") else np.transpose([frame[each] for each in frame.names])
         axes = _table_names(value)
+        refuse_ambiguous_positions(value, f"`{name}`", *getattr(value, "axes", ())[::-1])  # if it is square
     elif hasattr(value, "items"):
         entries = dict(_named_items(name, value))
         values, axes = list(entries.values()), (tuple(entries), None)

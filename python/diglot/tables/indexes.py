@@ -1,11 +1,11 @@
 """Comparing pandas' row labels. Rows pair by position, so labels that would pair them otherwise fail."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..messages import DiglotError
+from ..messages import DiglotError, listed
 
 
 def common_index(indexes: Mapping[str, Any]) -> Any:
@@ -25,6 +25,21 @@ def common_index(indexes: Mapping[str, Any]) -> Any:
 def are_positions(index: Any) -> bool:
     """Whether an index counts from 0, as pandas' does when it is given none."""
     return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+
+
+def refuse_ambiguous_positions(given: Any, owner: str, *names: Sequence[Any]) -> None:
+    """Refuse a pandas axis that counts from 0 if its `names` are those numbers in another order.
+
+    It could then be meant by label or by position. `owner` begins the message.
+    """
+    for axis, own in zip(getattr(given, "axes", ()), names, strict=False):
+        if len(axis) == len(own) and are_positions(axis):
+            numbers, labels = list(map(str, axis)), list(map(str, own))
+            if labels != numbers and set(labels) == set(numbers):
+                raise DiglotError(
+                    f"{owner} is numbered from 0, but those numbers have the order {listed(labels)} "
+                    "elsewhere. Reindex it to match, or pass its to_numpy() to read it by position."
+                )
 
 
 def _compare(name: str, index: Any, owner: str, theirs: Any) -> None:

@@ -151,3 +151,22 @@ def test_a_column_ends_episodes_under_each_of_its_names(name):
 def test_two_columns_for_one_part_are_refused():
     with pytest.raises(dg.DiglotError, match="`reward` and `reward_2` could each be"):
         dg.mdp(TWO_STEPS | {"reward_2": [7, 7]}, discount=0.5)
+
+
+MOVES, TURNED = pd.DataFrame(FOREST[0]), [2, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: dg.mdp([MOVES[TURNED]], 1, 0.5),
+        lambda: dg.mdp([MOVES.loc[TURNED, TURNED], MOVES], 1, 0.5),
+        lambda: dg.mdp([MOVES.loc[TURNED, TURNED]], pd.DataFrame({"1": [1, 2, 3]}), 0.5),
+        lambda: dg.evaluate_policy(forest(states=TURNED), pd.Series(["wait", "cut", "cut"])),
+        lambda: dg.hidden_markov(MOVES[TURNED], rates=[1, 2, 3]),
+        lambda: dg.markov_field({"A": {1: 1, 0: 2}, "A:B": pd.DataFrame(np.eye(2, 3))}),
+    ],
+)
+def test_numbers_that_could_be_labels_or_positions_are_refused(make):
+    with pytest.raises(dg.DiglotError, match="is numbered from 0, but those numbers have the order"):
+        make()

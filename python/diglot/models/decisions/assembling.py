@@ -9,6 +9,7 @@ from ...core.options import require_range
 from ...messages import DiglotError, counted
 from ...numeric.arrays import Indices, Mask, Matrix, Vector
 from ...numeric.threads import spans
+from ...tables.indexes import are_positions, refuse_ambiguous_positions
 from .names import SUM_TOLERANCE, Names
 from .process import MDP
 
@@ -170,14 +171,14 @@ def mask_of(names: Names, given: Any, argument: str) -> Mask:
     if np.ndim(given) == 1 and len(given) and np.asarray(given).dtype == np.bool_:
         if len(given) != len(names):
             raise DiglotError(f"`{argument}` has {counted(len(given), 'truth value')} for {len(names):,}.")
-        return np.asarray(given)[names.order_of(index_names(given), argument)]
+        return np.asarray(given)[names.order_of(index_names(given, names, argument), argument)]
     if hasattr(given, "items") and all(isinstance(flag, bool) for _, flag in given.items()):
         given = [name for name, flag in given.items() if flag]
     mask[names.places(given, argument)] = True
     return mask
 
 
-def index_names(given: Any) -> Any:
+def index_names(given: Any, names: Names, argument: str) -> Any:
     """Give a Series' labels, unless they are the positions that pandas makes up."""
-    index = getattr(given, "index", None)
-    return None if index is None or callable(index) or list(index) == list(range(len(index))) else index
+    refuse_ambiguous_positions(given, f"`{argument}`", names.values)
+    return given.index if hasattr(given, "iloc") and not are_positions(given.index) else None

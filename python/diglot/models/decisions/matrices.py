@@ -10,6 +10,7 @@ from ...messages import DiglotError, counted
 from ...numeric.arrays import Matrix, Vector
 from ...output.values import Named
 from ...tables.frames import Frame
+from ...tables.indexes import refuse_ambiguous_positions
 from .assembling import AXES
 from .names import Names
 
@@ -38,21 +39,28 @@ def is_stack(given: Any) -> bool:
     return is_matrix(next(iter(given.values() if isinstance(given, Mapping) else given), None))
 
 
-def read_stack(given: Any, argument: str) -> tuple[list[Named], list[Any] | None]:
-    """Read a matrix for each action, dense or sparse, with the actions' names if they have any."""
+def _parts(stack: Any) -> list[Any]:
+    return list(stack.values() if isinstance(stack, Mapping) else stack)
+
+
+def _keys(stack: Any) -> list[Any] | None:
+    return list(stack) if isinstance(stack, Mapping) else None
+
+
+def read_stack(given: Any, argument: str) -> list[Named]:
+    """Read a matrix for each action, dense or sparse."""
     if not is_stack(given):
         raise DiglotError(f"`{argument}` must hold a matrix for each action.")
-    parts = list(given.values() if isinstance(given, Mapping) else given)
 
     def read(part: Any) -> Named:
         if not _is_sparse(part):
             return checked_option(argument, part, Named)
         return part if isinstance(part, Named) else Named(part)
 
-    matrices = list(map(read, parts))
+    matrices = list(map(read, _parts(given)))
     if len({each.values.shape for each in matrices}) > 1:
         raise DiglotError(f"The matrices of `{argument}` must all have one shape.")
-    return matrices, list(given) if isinstance(given, Mapping) else None
+    return matrices
 
 
 def own_names(noun: str, given: Any, found: Any, count: int) -> Names:
@@ -62,7 +70,7 @@ def own_names(noun: str, given: Any, found: Any, count: int) -> Names:
 
 def read_transitions(given: Any, states: Any, actions: Any) -> tuple[Names, Names, list[Any]]:
     """Read `transitions[action][from, to]`, as a CSR matrix for each action."""
-    matrices, keys = read_stack(given, "transitions")
+    matrices, keys = read_stack(given, "transitions"), _keys(given)
     rows, columns = matrices[0].values.shape
     if rows != columns or not rows:
         raise DiglotError(
@@ -75,14 +83,14 @@ def read_transitions(given: Any, states: Any, actions: Any) -> tuple[Names, Name
     return (
         state_names,
         action_names,
-        arranged(matrices, keys, action_names, state_names, state_names, "transitions"),
+        arranged(matrices, given, action_names, state_names, state_names, "transitions"),
     )
 
 
 def arranged(
-    matrices: list[Named], keys: Any, actions: Names, rows: Names, columns: Names, argument: str
+    matrices: list[Named], given: Any, actions: Names, rows: Names, columns: Names, argument: str
 ) -> list[Any]:
-    """Put a stack in the order of these names, as sound CSR matrices with no stored zeros."""
+    """Put the `matrices` read from `given` in the order of these names, as sound CSR with no zeros."""
     from scipy.sparse import csr_array
 
     if len(matrices) != len(actions) or matrices[0].values.shape != (len(rows), len(columns)):
@@ -91,8 +99,10 @@ def arranged(
             f"row for each {rows.noun} and a column for each {columns.noun}: "
             f"{len(rows):,} by {len(columns):,}."
         )
+    for part in _parts(given):
+        refuse_ambiguous_positions(part, f"A matrix in `{argument}`", rows.values, columns.values)
     stack = []
-    for action in np.arange(len(actions))[actions.order_of(keys, argument)]:
+    for action in np.arange(len(actions))[actions.order_of(_keys(given), argument)]:
         named = matrices[action]
         try:
             if hasattr(named.values, "indptr"):  # before scipy's own loops trust the indices
@@ -125,6 +135,8 @@ def by_state_and_action(given: Any, states: Names, actions: Names, argument: str
             f"`{argument}` is {' by '.join(map(str, values.shape))}, but it needs a row for each of the "
             f"{counted(len(states), 'state')} and a column for each of the {counted(len(actions), 'action')}."
         )
+    if values.ndim == 2:
+        refuse_ambiguous_positions(given, f"`{argument}`", states.values, actions.values)
     values = values[states.order_of(named.rows, argument)]
     return (
         values[:, actions.order_of(named.columns, argument)]
@@ -139,7 +151,7 @@ def read_rewards(given: Any, states: Names, actions: Names, transitions: list[An
         raise DiglotError("Give `rewards`, with a row for each state and a column for each action.")
     if not is_stack(given):
         return by_state_and_action(given, states, actions, "rewards")
-    stack = arranged(*read_stack(given, "rewards"), actions, states, states, "rewards")
+    stack = arranged(read_stack(given, "rewards"), given, actions, states, states, "rewards")
     places = (matrix.tocoo().coords for matrix in transitions)
     return [
         np.array(paid[at] if len(at[0]) else [], np.float64) for paid, at in zip(stack, places, strict=True)
@@ -153,4 +165,5 @@ def rows_by_name(given: Any, columns: Names, argument: str) -> Matrix:
         raise DiglotError(
             f"`{argument}` needs a column for each of the {counted(len(columns), columns.noun)}."
         )
+    refuse_ambiguous_positions(given, f"`{argument}`", (), columns.values)
     return named.values[:, columns.order_of(named.columns, argument)]

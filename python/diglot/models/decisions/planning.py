@@ -191,7 +191,7 @@ def _choices(process: MDP, policy: Any) -> Indices:
         if isinstance(policy, Named)
         else list(policy)
         if isinstance(policy, Mapping)
-        else index_names(policy)
+        else index_names(policy, states, "policy")
     )
     taken = process.action_names.places(as_labels(policy), "policy")
     if names is None and len(taken) not in (1, len(states)):

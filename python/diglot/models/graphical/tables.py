@@ -13,7 +13,7 @@ from ...numeric.arrays import Array
 from ...output.arrays import Crosstab
 from ...output.values import Classes, Labels, Named
 from ...tables.arrays import require_cells
-from ...tables.indexes import are_positions
+from ...tables.indexes import are_positions, refuse_ambiguous_positions
 from .variables import classes_of
 
 
@@ -23,6 +23,7 @@ class GivenTable:
     variables: tuple[str, ...]
     values: Array
     levels: tuple[Classes | None, ...]  # of each axis that names them
+    frame: Any = None  # if it came as a data frame whose axes have no names of their own
 
     def offer_levels(self, known: dict[str, Classes], *variables: str) -> None:
         """Record the levels that the table names, for those of these variables that have none yet."""
@@ -42,6 +43,7 @@ class GivenTable:
                 raise DiglotError(f"{self.what} has {has} for `{name}`, whose levels are {listed(wanted)}.")
             if own is not None:
                 values = values.take(list(map(own.names.index, wanted)), axis)
+        refuse_ambiguous_positions(self.frame, self.what, *(known[name].names for name in self.variables))
         return values
 
 
@@ -113,7 +115,8 @@ def read_table(table: Any, what: str, variables: Sequence[str], own_last: bool =
     levels = (
         None if own is None else classes_of(own, name) for name, own in zip(variables, labels, strict=False)
     )
-    return GivenTable(what, tuple(variables), np.asarray(values, np.float64), tuple(levels))
+    frame = table if named is None and values.ndim == 2 else None
+    return GivenTable(what, tuple(variables), np.asarray(values, np.float64), tuple(levels), frame)
 
 
 def _from_dicts(table: Mapping[Any, Any], what: str, count: int) -> tuple[Array, list[Any]]:

@@ -222,10 +222,10 @@ def pomdp(
     start: The first belief: a state, or the probability of each. By default all are equally likely.
     """
     state_names, action_names, moves = read_transitions(transitions, states, actions)
-    seen, keys = read_stack(observations, "observations")
+    seen = read_stack(observations, "observations")
     signs = own_names("observation", observation_names, seen[0].columns, seen[0].values.shape[1])
     require_cells(len(state_names), len(action_names), len(signs))
-    emissions = arranged(seen, keys, action_names, state_names, signs, "observations")
+    emissions = arranged(seen, observations, action_names, state_names, signs, "observations")
     paid = read_rewards(rewards, state_names, action_names, moves)
     if isinstance(paid, list):
         rows = [matrix.tocoo().row for matrix in moves]
