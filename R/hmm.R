@@ -61,7 +61,11 @@ dg_log_likelihood <- function(fit, newdata = NULL, known = NULL, sequence = NULL
 #' @rdname dg_hmm
 #' @export
 dg_forecast <- function(fit, newdata = NULL, steps = 1, known = NULL, sequence = NULL) {
-  sequence_method(fit, "forecast", newdata, known, sequence, list(steps = steps))
+  ahead <- sequence_method(fit, "forecast", newdata, known, sequence, list(steps = steps))
+  rows <- newdata %||% fit[["held_rows"]]
+  ids <- if (is.null(rows)) fit[["sequence_ids"]]$ids else new_sequence_ids(fit, rows, sequence)
+  if (!is.null(ids)) ahead$sequence <- rep(distinct_ids(ids), each = steps) # R's own, which keep their class
+  ahead
 }
 
 #' @export

@@ -30,16 +30,24 @@ without_sequence <- function(table, sequence) {
 with_sequence <- function(inputs, sequence, count) {
   if (is.null(sequence)) return(inputs)
   inputs$rows$sequence <- sequence_codes(sequence$ids, count, inputs$used)
-  inputs$fit$sequence_ids <- list(column = sequence$column, codes = inputs$rows$sequence)
+  ids <- distinct_ids(sequence$ids[inputs$used])
+  inputs$fit$sequence_ids <- list(column = sequence$column, codes = inputs$rows$sequence, ids = ids)
   inputs$origin$sequence <- sequence$column
   inputs
 }
 
 # New rows use the fit's column if they have it, and are otherwise one sequence.
-new_sequence <- function(fit, data, given) {
+new_sequence_ids <- function(fit, data, given) {
   column <- fit[["sequence_ids"]]$column %||% fit[["origin"]]$sequence
-  sequence <- read_sequence(NULL, given %||% if (isTRUE(column %in% names(data))) column, data)
-  if (!is.null(sequence)) sequence_codes(sequence$ids, NROW(data))
+  read_sequence(NULL, given %||% if (isTRUE(column %in% names(data))) column, data)$ids
 }
+
+new_sequence <- function(fit, data, given) {
+  ids <- new_sequence_ids(fit, data, given)
+  if (!is.null(ids)) sequence_codes(ids, NROW(data))
+}
+
+# In order of first appearance, and with no levels of other rows.
+distinct_ids <- function(ids) unname(if (is.factor(ids)) droplevels(unique(ids)) else ids[!duplicated(ids)])
 
 refuse_gaps <- function(frame) fail("There are missing values, and a sequence cannot skip a step.")

@@ -152,7 +152,7 @@ stored_call <- function(call, inputs) {
     arguments[c("subset", "weights", "offset")] <- NULL
     own <- used_arguments(inputs)
     arguments[names(own)] <- own
-    arguments$sequence <- c(inputs$fit$sequence_ids$codes)
+    arguments$sequence <- inputs$fit$sequence_ids$ids[c(inputs$fit$sequence_ids$codes) + 1L]
   } else {
     arguments <- with_unused_rows_blank(arguments, inputs$used)
   }

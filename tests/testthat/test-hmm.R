@@ -42,7 +42,7 @@ test_that("sequences and missing values survive a file, a refit and tidying", {
   fit <- dg_hmm(~x, rows, sequence = sequence, family = "poisson", seed = 1)
   expect_identical(c(nobs(fit), length(predict(fit))), c(118L, 120L))
   expect_equal(dg_log_likelihood(fit, rows), fit$log_lik)
-  expect_identical(dg_forecast(fit)$nth_sequence, 1:4)
+  expect_identical(dg_forecast(fit)$sequence, 1:4)
   expect_true(all(dg_parity(fit)$passed))
   expect_equal(generics::augment(fit, newdata = rows)$.pred_1, generics::augment(fit)$.pred_1)
 
@@ -72,4 +72,17 @@ test_that("a matrix of labels is not read as one long sequence", {
   coin <- dg_hidden_markov(probabilities = cbind(heads = 0.75, tails = 0.25))
   expect_equal(dg_log_likelihood(coin, cbind(c("heads", "tails"))), log(0.75 * 0.25))
   expect_error(dg_log_likelihood(coin, matrix("heads", 2L, 2L)), "have 2 columns, but the model has 1")
+})
+
+test_that("a forecast keeps the ids of its sequences", {
+  for (ids in list(c("b", "a"), c(20L, 10L), as.Date("2024-03-01") - 0:1, factor(c("b", "a")))) {
+    rows <- data.frame(x = faithful$waiting, id = ids)
+    fit <- dg_hmm(~x, rows, sequence = id, start = list(means = c(50, 80), sds = 10))
+    inlined <- do.call(dg_hmm, list(~x, rows, sequence = "id", n_starts = 1, seed = 1))
+    for (each in list(fit, update(reloaded(fit), data = rows), update(inlined))) {
+      expect_identical(dg_forecast(each, steps = 2)$sequence, rep(ids, each = 2L))
+    }
+    expect_identical(dg_forecast(reloaded(fit), rows[-1L, ])$sequence, rev(ids))
+    expect_identical(dg_forecast(dg_hidden_markov(means = 1, sds = 1), rows, sequence = "id")$sequence, ids)
+  }
 })

@@ -8,14 +8,14 @@ import numpy as np
 from ..core.data import Data
 from ..core.model import Model
 from ..core.options import checked_option
-from ..core.rowwise import read_table, require_same_rows, row_numbers, row_values
+from ..core.rowwise import read_table, require_same_rows, row_labels, row_numbers, with_sequences
 from ..core.schema import Schema
 from ..core.validation import accepted, prepare
 from ..formula.design import Design
 from ..formula.encode import NewLevels, encode_columns, encode_rows, encode_training
 from ..formula.from_r import column_or_expression, columns_in
 from ..messages import DiglotError, counted
-from ..numeric.arrays import Indices, Mask, Matrix, Vector
+from ..numeric.arrays import Mask, Matrix, Vector
 from ..numeric.sparse import SparseMatrix, canonical, is_sparse
 from ..output.values import Labels
 from ..record.trained import Origin, Trained, matrix_schema
@@ -105,9 +105,9 @@ class Inputs:
         if dropped is not None and (self.na_action == "fail" or model.input == "sequences"):
             why = '`na_action` is "fail"' if self.na_action == "fail" else "a sequence cannot skip a step"
             raise DiglotError(f"There are missing values in {counted(int(dropped.sum()), 'row')}, and {why}.")
-        data = replace(data, sequence=_sequences(self.sequence, model, len(data), table))
+        data = _with_sequences(data, self.sequence, model, table)
         origin = Origin(formula, design, frame is not None, **{k: _column_name(v) for k, v in loose.items()})
-        index = None if frame is None else frame.index
+        index = row_labels(table) if frame is None else frame.index
         padded = self.na_action == "exclude"
         return origin, Rows(data, frame is not None, index, dropped, padded, frame, design, table)
 
@@ -167,9 +167,9 @@ def new_rows(
             y = np.column_stack([counts.numbers(name) for name in schema.target.columns])  # by name
         data = _with_response(data, y)
     data = data.extended(None, _numbers(offset, "offset", table, rows=len(data)))
-    data = replace(data, sequence=_sequences(sequence, trained.model, len(data), table))
+    data = _with_sequences(data, sequence, trained.model, table)
     data = accepted(trained.model, data)
-    index = None if frame is None else frame.index
+    index = row_labels(table)
     return Rows(data.relabelled(schema), framed, index, frame=frame, given=new)
 
 
@@ -227,17 +227,10 @@ def _without(frame: Frame, column: Any) -> Frame:
     return Frame(names, len(frame), lambda position: frame.exactly(names[position]))
 
 
-def _sequences(given: Any, model: Model, rows: int, table: Any) -> Indices | None:
-    """Number each row's sequence from 0, in order of first appearance."""
-    if given is None:
-        return None
-    if model.input != "sequences":
+def _with_sequences(data: Data, given: Any, model: Model, table: Any) -> Data:
+    if given is not None and model.input != "sequences":
         raise DiglotError("This model takes no `sequence`.")
-    codes = checked_option("sequence", row_values(given, "sequence", table), Labels).codes
-    if len(codes) != rows or (codes < 0).any():
-        raise DiglotError(f"`sequence` needs an id for each of the {counted(rows, 'row')}, and none missing.")
-    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    return first.argsort().argsort()[inverse]
+    return with_sequences(data, given, table)
 
 
 def _is_named_row(given: Any, trained: Trained) -> bool:

@@ -19,9 +19,9 @@ from ..numeric.sparse import SparseMatrix
 from ..output.values import Classes, Labels
 from ..record.trained import Origin
 from ..tables.columns import Column, LongIntegers, SortedLabels, Times, is_logical, recode
-from ..tables.frames import as_column, take
+from ..tables.frames import take
 from ..tables.indexes import are_positions
-from ..tables.readers import holds_integers
+from ..tables.readers import holds_integers, read_exactly
 from .inputs import ROW_ARGUMENTS, Inputs, Rows, UnpickledFrame, read_response
 
 Packed = dict[str, Any]
@@ -35,7 +35,9 @@ def pack(inputs: Inputs, origin: Origin, rows: Rows) -> Packed:
     loose = {name: given for name in ROW_ARGUMENTS if (given := getattr(inputs, name)) is not None}
     named = {name: given for name, given in loose.items() if isinstance(given, str)}
     packed["arguments"] = named | {
-        name: _pack(as_column(given, name), kept) for name, given in loose.items() if name not in named
+        name: _pack(read_exactly(given, name), kept, holds_integers(given))
+        for name, given in loose.items()
+        if name not in named
     }
     if origin.formula is None and inputs.second is not None:
         packed["y"] = _pack(read_response(inputs.second), kept, holds_integers(inputs.second))

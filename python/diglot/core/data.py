@@ -12,7 +12,7 @@ from ..messages import DiglotError, Progress, listed
 from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector, distinct
 from ..numeric.sparse import SparseMatrix, by_rows, is_sparse, places_of, rows_of
 from ..numeric.threads import parallel, serial_blas, spans
-from ..output.values import Classes
+from ..output.values import Classes, Labels
 from .schema import Schema
 
 Statistic = TypeVar("Statistic")
@@ -56,6 +56,7 @@ class Data:
     offset: Vector | None = None
     bases: Callable[[], tuple[Basis, ...]] = tuple  # traces the terms of several columns, for plots
     sequence: Indices | None = None  # the sequence that each row is a step of, from 0; None if there is one
+    sequence_ids: Array | Labels | None = None  # the user's id for each of those numbers; R keeps its own
 
     def __len__(self) -> int:
         return self.X.shape[0]
@@ -65,7 +66,15 @@ class Data:
             return None if values is None else values[rows]
 
         y, weights, offset, sequence = map(part, (self.y, self.weights, self.offset, self.sequence))
-        return Data(self.schema, rows_of(self.X, rows), y, weights, offset, sequence=sequence)
+        return Data(
+            self.schema,
+            rows_of(self.X, rows),
+            y,
+            weights,
+            offset,
+            sequence=sequence,
+            sequence_ids=self.sequence_ids,
+        )
 
     def dense(self, advice: str = "") -> "Data":
         """Fill in a sparse X if that is small beside the memory free, and otherwise refuse with `advice`."""

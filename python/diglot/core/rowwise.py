@@ -4,6 +4,7 @@ Rows pair by position. Where pandas' row labels would pair them otherwise, the a
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -11,10 +12,13 @@ import numpy as np
 from ..messages import DiglotError, counted
 from ..numeric.arrays import Vector
 from ..output.values import Labels
-from ..tables.frames import Frame, as_frame, is_frame
+from ..tables.columns import Times
+from ..tables.frames import Frame, as_frame, is_frame, take
 from ..tables.indexes import common_index
-from ..tables.readers import refuse_partitioned
+from ..tables.readers import holds_integers, read_exactly, refuse_partitioned
+from .data import Data
 from .options import checked_option, option_types
+from .sampling import by_first_appearance
 
 
 def read_table(given: Any) -> Frame | None:
@@ -80,6 +84,26 @@ def row_options(owner: Callable[..., Any], options: Mapping[str, Any], *tables: 
         if isinstance(options[name], str) or row_labels(options[name]) is not None:
             read[name] = row_numbers(options[name], name, *tables)
     return read
+
+
+def with_sequences(data: Data, given: Any, table: Any) -> Data:
+    """Read the argument `sequence`. Sequences are numbered from 0, in order of first appearance."""
+    if given is None:
+        return data
+    column = read_exactly(values := row_values(given, "sequence", table), "sequence")
+    codes = checked_option("sequence", column.values if isinstance(column, Times) else column, Labels).codes
+    if len(codes) != len(data) or (codes < 0).any():
+        raise DiglotError(
+            f"`sequence` needs an id for each of the {counted(len(data), 'row')}, and none missing."
+        )
+    numbers = by_first_appearance(codes)
+    ids = take(column, np.unique(numbers, return_index=True)[1])
+    if isinstance(ids, Times):
+        ids = ids.as_numpy()
+    elif isinstance(ids, np.ndarray):
+        whole = as_frame(table).holds_integers(given) if isinstance(given, str) else holds_integers(values)
+        ids = ids.astype(np.int64) if whole else ids
+    return replace(data, sequence=numbers, sequence_ids=ids)
 
 
 def own_labels(given: Labels) -> Labels:

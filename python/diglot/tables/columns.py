@@ -33,6 +33,13 @@ class Times:
     values: Vector
     unit: TimeUnit
 
+    def as_numpy(self) -> Array:
+        """Give dates, or date-times in UTC, as numpy holds them. Durations stay numbers."""
+        if self.unit.startswith("duration"):
+            return self.values
+        scale, unit = (1, "D") if self.unit == "days" else (1e6, "us")
+        return np.round(self.values * scale).astype(np.int64).astype(f"datetime64[{unit}]")
+
 
 class LongIntegers(Labels):
     """Whole numbers that a float would round. They can be a factor's levels, but not numbers."""

@@ -247,3 +247,33 @@ def test_levels_given_by_hand_keep_their_type(levels):
 
     assert model.log_likelihood(levels[:1]) == pytest.approx(np.log(0.75))
     assert list(model.sample(1)["x"].cat.categories) == levels
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["b", "a"],
+        [20, 10],
+        [2**60 + 1, 2**60],
+        [2.5, 1.0],
+        list(pd.to_datetime(["2024-03-02", "2024-03-01"])),
+    ],
+)
+def test_a_forecast_keeps_the_ids_of_its_sequences(waiting, ids):
+    rows, model = waiting.assign(id=ids * 136), dg.hidden_markov(means=[50, 80], sds=10)
+    fits = [dg.hmm("~ waiting", rows, sequence=given, start=model) for given in ("id", rows["id"])]
+
+    for fit in (*fits, *pickle.loads(pickle.dumps(fits))):
+        found = fit.forecast(steps=2)["sequence"]
+        assert found.tolist() == [ids[0], ids[0], ids[1], ids[1]]
+        assert found.dtype.kind == rows["id"].dtype.kind
+    assert fits[0].forecast(rows[1:])["sequence"].tolist() == ids[::-1]
+    assert model.forecast(rows, sequence="id")["sequence"].tolist() == ids
+
+
+def test_the_probabilities_of_a_series_have_its_index(waiting):
+    series = waiting["waiting"].iloc[::-1]
+
+    for fit in (dg.hmm(series, n_starts=1, seed=1), dg.hmm(series.to_frame(), n_starts=1, seed=1)):
+        assert fit.predict(type="prob").index.equals(series.index)
+        assert fit.predict(series[:5], "prob").index.equals(series.index[:5])

@@ -15,6 +15,7 @@ from ....numeric.arrays import Matrix, Vector
 from ....output.arrays import Seeded
 from ....output.report import Report, grid
 from ....output.values import Labels, Named, NamedMatrix, NamedVector, Table
+from ....tables.frames import take
 from .chain import Chain, require_room, state_codes
 from .emissions import Categorical, Poisson
 from .gaussian import Gaussian
@@ -187,7 +188,8 @@ class MarkovModel(Object):
             ahead.append(ahead[-1] @ chain.transitions)
         shares = np.stack(ahead[1:], axis=1).reshape(-1, chain.k)
         numbers, step = np.divmod(np.arange(len(shares)), steps)
-        table: dict[str, Any] = {} if data.sequence is None else {"nth_sequence": numbers + 1}
+        ids = numbers + 1 if data.sequence_ids is None else take(data.sequence_ids, numbers)
+        table: dict[str, Any] = {} if data.sequence is None else {"sequence": ids}
         table |= {"step": step + 1} | {
             f"state.{name}": shares[:, c] for c, name in enumerate(chain.states.names)
         }

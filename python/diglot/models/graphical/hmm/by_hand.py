@@ -8,8 +8,7 @@ import numpy as np
 from ....core.data import Data
 from ....core.objects import public
 from ....core.options import checked_option
-from ....core.rowwise import read_table, require_same_rows, row_labels, row_values
-from ....core.sampling import by_first_appearance
+from ....core.rowwise import read_table, require_same_rows, row_labels, with_sequences
 from ....core.schema import Schema
 from ....messages import DiglotError, counted
 from ....output.figure import Figure
@@ -87,14 +86,7 @@ class HiddenMarkov(MarkovModel):
             [np.where(x.codes < 0, np.nan, x.codes) if isinstance(x, Labels) else x for x in columns]
         )
         schema = Schema(wanted, levels=tuple(x.classes if isinstance(x, Labels) else None for x in columns))
-        if sequence is None:
-            return Data(schema, X)
-        ids = checked_option("sequence", row_values(sequence, "sequence", new), Labels).codes
-        if len(ids) != len(X) or (ids < 0).any():
-            raise DiglotError(
-                f"`sequence` needs an id for each of the {counted(len(X), 'row')}, and none missing."
-            )
-        return Data(schema, X, sequence=by_first_appearance(ids))
+        return with_sequences(Data(schema, X), sequence, new)
 
 
 def _known(known: Any, new: Any) -> Labels | None:
