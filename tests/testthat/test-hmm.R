@@ -56,6 +56,15 @@ test_that("sequences and missing values survive a file, a refit and tidying", {
   expect_equal(update(fit, known = replace(rows$state, -1L, NA))$rates, fit$rates, tolerance = 0.05)
 })
 
+test_that("a loaded fit is updated from the parameters that it started at", {
+  start <- list(means = c(long = 80, short = 50), sds = 10)
+  fit <- dg_hmm(~waiting, faithful, start = start)
+  expect_equal(fit$options$start$means[, 1L], start$means)
+  expect_equal(update(reloaded(fit), data = faithful)$means, fit$means)
+  fit <- dg_hmm(faithful$waiting, start = start)
+  expect_equal(update(reloaded(fit), data = faithful$waiting)$means, fit$means)
+})
+
 test_that("a family's link is not ignored", {
   expect_identical(dg_hmm(~waiting, faithful, family = poisson, n_starts = 1)$options$family, "poisson")
   expect_error(dg_hmm(~waiting, faithful, family = gaussian("log")), "identity link", class = "diglot_error")

@@ -23,7 +23,7 @@ from ..output.report import Report
 from ..output.values import Named, Table
 from ..tables.frames import Frame
 from ..tags import stored
-from .records import Functions, Record
+from .records import Functions, Record, Standalone
 
 
 @stored("origin")
@@ -85,7 +85,11 @@ class Trained(Record):
 
     def attributes(self) -> dict[str, Callable[[], Any]]:
         shared: dict[str, Callable[[], Any]] = {
-            "options": lambda: {name: v for name, v in vars(self.model).items() if not callable(v)},
+            "options": lambda: {
+                name: Standalone.of(v) if isinstance(v, Object) else v  # so that R can give it back
+                for name, v in vars(self.model).items()
+                if not callable(v)
+            },
             "seed": lambda: getattr(self.model, "seed", None),
             "nobs": lambda: self.nobs,
             "classes": lambda: self.classes,

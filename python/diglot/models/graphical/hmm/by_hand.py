@@ -34,6 +34,9 @@ class HiddenMarkov(MarkovModel):
 
     exposed = PARAMETERS
 
+    def __str__(self) -> str:
+        return "<parameters>"
+
     @public
     def predict(self, new: Any, type: StateType = "state", known: Any = None, sequence: Any = None) -> Any:
         """The hidden state at each step.

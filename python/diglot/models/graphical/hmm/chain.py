@@ -24,9 +24,6 @@ class Chain:
     names: tuple[str, ...] | None = None  # of the states, unless they are numbered from 1
     columns: tuple[str, ...] | None = None  # unless they go by position
 
-    def __str__(self) -> str:
-        return "<parameters>"
-
     def validate(self) -> None:
         k = self.initial.size
         if not (

@@ -17,6 +17,7 @@ from ....output.values import Classes, Labels
 from ....tables.columns import LOGICAL
 from ....tags import stored
 from .base import MarkovModel
+from .by_hand import HiddenMarkov
 from .chain import MOST_STATES, Chain, require_room, state_codes
 from .emissions import Categorical, Emissions, Poisson
 from .fit import HMMFit
@@ -74,7 +75,8 @@ class HMM(Model):
             start = hidden_markov(**checked_options(hidden_markov, start))
         if isinstance(start, MarkovModel):
             start = start.chain
-        object.__setattr__(self, "start", own_labels(start) if isinstance(start, Labels) else start)
+        kept = HiddenMarkov(chain=start) if isinstance(start, Chain) else start and own_labels(start)
+        object.__setattr__(self, "start", kept)
         if (known := self.known) is not None:
             # A factor's levels may name states that no row is known to have.
             whole = known.classes.kind != "plain" and len(known.classes) <= (self.states or MOST_STATES)
@@ -98,7 +100,7 @@ class HMM(Model):
 
     @property
     def keeps_unused_levels(self) -> bool:
-        return isinstance(self.start, Chain)
+        return isinstance(self.start, MarkovModel)
 
     def solve(self, data: Data) -> HMMFit:
         from .baum_welch import Starts, baum_welch
@@ -109,7 +111,9 @@ class HMM(Model):
             name for name, own in zip(data.schema.columns, present.T, strict=True) if not own.any()
         ]:
             raise DiglotError(f"Nothing but missing values is in {listed(absent)}.")
-        given = self.start.for_columns(data.schema.columns) if isinstance(self.start, Chain) else None
+        given = (
+            self.start.chain.for_columns(data.schema.columns) if isinstance(self.start, MarkovModel) else None
+        )
         states, nobs = self._states(given), int(present.any(axis=1).sum())
         if len(states) > nobs and given is None:
             raise DiglotError(f"{counted(nobs, 'observation')} cannot fit {len(states):,} `states`.")
@@ -193,14 +197,14 @@ class HMM(Model):
         """Gaussian variances are free at first, and bounded if every start then collapses."""
         from ....numeric.gaussians import spreads
 
-        if not isinstance(blank, Gaussian) or (isinstance(self.start, Chain) and not self.max_iter):
+        if not isinstance(blank, Gaussian) or (isinstance(self.start, MarkovModel) and not self.max_iter):
             return [blank]
         if ((scales := spreads(data.X)) < 1e-100).any():
             raise DiglotError(
                 f"Gaussian emissions need columns that vary, and not "
                 f"{listed(np.array(data.schema.columns)[scales < 1e-100])}."
             )
-        if not isinstance(self.start, Chain):
+        if not isinstance(self.start, MarkovModel):
             blank = replace(blank, covariances=blank.covariances + np.diag(scales**2))
         return [replace(blank, scales=scales, bounded=bounded) for bounded in (False, True)]
 
