@@ -10,9 +10,11 @@ from ..messages import Clock, DiglotError, collected_warnings, counted, listed, 
 from ..numeric.arrays import Mask
 from ..numeric.sparse import is_sparse
 from ..numeric.threads import stoppable
+from ..tables.columns import is_logical
 from .data import Data, fits_densely
 from .model import Model
 from .registry import PUBLIC, is_model, registered
+from .schema import Schema
 from .seeds import chosen_seed
 from .text import refuse_numbers_as_text, warn_of_slips
 
@@ -156,3 +158,13 @@ def _with_numbers(data: Data) -> Data:
             "regression needs numbers. Convert it to numbers, or use a classifier."
         )
     return data.relabelled(data.schema.with_target(classes=None))
+
+
+def refuse_factors(schema: Schema, method: str, instead: str | None = '`pam` with `metric` "gower"') -> None:
+    """Refuse labels where a method subtracts values. Logical columns pass, as 0 and 1."""
+    factors = zip(schema.factor_terms, schema.factor_levels, strict=True)
+    if names := [schema.terms[term] for term, levels in factors if not is_logical(levels)]:
+        raise DiglotError(
+            f"{method} needs numbers, and not the labels in {listed(names)}. Leave those out, or code them "
+            f"as indicators first.{f' Or use {instead}.' if instead else ''}"
+        )

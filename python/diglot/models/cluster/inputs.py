@@ -8,10 +8,10 @@ from ...core.data import Data
 from ...core.options import checked_option
 from ...core.rowwise import read_table
 from ...core.schema import Schema
-from ...messages import DiglotError, counted, listed
+from ...messages import DiglotError, counted
 from ...numeric.sparse import canonical, is_sparse
 from ...output.values import Labels, Named
-from ...tables.columns import Times, is_logical
+from ...tables.columns import Times
 from ...tables.frames import Frame
 
 
@@ -57,16 +57,6 @@ def refuse_sparse_distances() -> NoReturn:
         'With `metric` "precomputed", every pair that a sparse matrix leaves out would be at distance 0. '
         "Give a dense matrix of distances, or the rows themselves."
     )
-
-
-def refuse_factors(schema: Schema, method: str, instead: str = '`pam` with `metric` "gower"') -> None:
-    """Refuse labels where a method subtracts values. Logical columns pass, as 0 and 1."""
-    factors = zip(schema.factor_terms, schema.factor_levels, strict=True)
-    if names := [schema.terms[term] for term, levels in factors if not is_logical(levels)]:
-        raise DiglotError(
-            f"{method} needs numbers, and not the labels in {listed(names)}. Leave those out, code them as "
-            f"indicators first, or use {instead}."
-        )
 
 
 def require_rows(k: int, rows: int, noun: str = "row") -> None:

@@ -10,6 +10,7 @@ from ...core.data import Data, Source, require_room
 from ...core.model import Model
 from ...core.options import require_range
 from ...core.schema import Schema
+from ...core.validation import refuse_factors
 from ...messages import DiglotError, counted, listed
 from ...numeric.arrays import EPSILON, Matrix, Vector
 from ...numeric.decompositions import axis_signs, principal_axes
@@ -17,7 +18,6 @@ from ...numeric.lanczos import leading_eigenpairs
 from ...numeric.matrix import DataMatrix
 from ...numeric.sparse import is_sparse
 from ...numeric.threads import serial_blas, workers
-from ...tables.columns import is_logical
 from ...tags import stored
 from .fit import PCAFit
 
@@ -62,7 +62,7 @@ class PCA(Model):
         return True
 
     def solve(self, data: Source) -> PCAFit:
-        _refuse_factors(data.schema)
+        refuse_factors(data.schema, "PCA", None)
         with serial_blas, np.errstate(over="ignore", invalid="ignore"):  # LAPACK rounds by its threads
             if isinstance(data, Data) and (len(data) <= data.X.shape[1] or self._wants_few(*data.X.shape)):
                 return self._by_rows(data)
@@ -143,15 +143,6 @@ class PCA(Model):
             deviations=lengths[:shown] / np.sqrt(divisor),
             loadings=axes * axis_signs(axes) + 0.0,
             total_variance=float(total / divisor),
-        )
-
-
-def _refuse_factors(schema: Schema) -> None:
-    factors = zip(schema.factor_terms, schema.factor_levels, strict=True)
-    if names := [schema.terms[term] for term, levels in factors if not is_logical(levels)]:
-        raise DiglotError(
-            f"Principal components need numbers, and not the labels in {listed(names)}. Leave those out, or "
-            "code them as indicators first."
         )
 
 

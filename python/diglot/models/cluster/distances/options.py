@@ -8,6 +8,7 @@ import numpy as np
 from ....core.data import Data
 from ....core.options import Labelled
 from ....core.schema import Encoding, Schema
+from ....core.validation import refuse_factors
 from ....messages import DiglotError, warn
 from ....numeric.arrays import Matrix
 from ....numeric.sparse import is_sparse
@@ -22,7 +23,7 @@ from ...neighbours.metrics import (
     space_for,
     too_far,
 )
-from ..inputs import refuse_factors, refuse_sparse_distances
+from ..inputs import refuse_sparse_distances
 from .spaces import GowerSpace, Space
 
 ClusterMetric: TypeAlias = Metric | Literal["gower"]

@@ -8,11 +8,12 @@ import numpy as np
 from ....core.data import Data, Source
 from ....core.model import Model
 from ....core.options import Labelled, checked_option, require_range
+from ....core.validation import refuse_factors
 from ....messages import DiglotError, counted, listed
 from ....numeric.arrays import Matrix
 from ....output.values import Named
 from ....tags import stored
-from ..inputs import refuse_factors, require_rows
+from ..inputs import require_rows
 from .fit import KMeansFit
 
 

@@ -9,12 +9,12 @@ from ....core.data import Data, Source
 from ....core.model import Model
 from ....core.options import require_range
 from ....core.rowwise import own_labels
+from ....core.validation import refuse_factors
 from ....messages import DiglotError, counted, listed, warn
 from ....numeric.arrays import Mask
 from ....numeric.em import DegenerateError, em_threads
 from ....output.values import Labels
 from ....tags import stored
-from ..inputs import refuse_factors
 from .covariances import NAMES, Covariance, is_diagonal, simplest
 from .fit import MixtureFit
 
