@@ -57,8 +57,9 @@ draw_panel <- function(panel, text_scale) {
   graphics::plot.window(unlist(panel$x_range), unlist(panel$y_range), log, aspect, xaxs = "i", yaxs = "i")
   for (layer in panel$layers) draw_layer(layer, text_scale)
   if (panel$axes) {
-    draw_axis(1, panel$x_names, panel$x_step %||% 1, panel$x_label, room$bottom, room$upright)
-    draw_axis(2, panel$y_names, panel$y_step %||% 1, panel$y_label, room$margins[2], !is.null(panel$y_names))
+    draw_axis(1, panel$x_names, panel$x_step %||% 1, panel$x_label, room$bottom, room$upright, panel$x_whole)
+    named <- !is.null(panel$y_names)
+    draw_axis(2, panel$y_names, panel$y_step %||% 1, panel$y_label, room$margins[2], named, panel$y_whole)
     graphics::box()
   }
   fitting <- (graphics::par("pin")[1] + 0.3) / graphics::strwidth(panel$title, "inches")
@@ -99,9 +100,11 @@ legend_room <- function(entries, entry_width, size) {
   list(width = min(share, 0.45) * size[1], height = 0, columns = columns)
 }
 
-draw_axis <- function(side, names, step, label, margin, across) {
+draw_axis <- function(side, names, step, label, margin, across, whole) {
   if (is.null(names)) {
     at <- graphics::axTicks(side)
+    counts <- at[abs(at - round(at)) < 1e-9]
+    if (isTRUE(whole) && length(counts) > 1L) at <- counts
     plain <- graphics::par(c("xlog", "ylog")[side]) && all(at >= 1e-4 & at < 1e5) # R would write 1e+00
     graphics::axis(side, at, if (plain) as.character(signif(at)) else TRUE, cex.axis = small_text)
   } else if (length(names)) {

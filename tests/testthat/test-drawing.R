@@ -167,3 +167,10 @@ figure = to_r(Figure([
   expect_true(red(page))
   expect_true("0.941 0.894 0.259 scn" %in% page) # the highest point's yellow
 })
+
+test_that("an axis that counts has no fractional ticks", {
+  page <- drawn(plot(dg_mixture(faithful, k = 1:3, covariance = "EEE"), which = "bic"))
+
+  expect_true(shows(page, "2"))
+  expect_false(shows(page, "1.5"))
+})

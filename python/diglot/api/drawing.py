@@ -84,8 +84,8 @@ def _draw_panel(axes: "Axes", panel: Panel, text_scale: float) -> None:
     axes.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
     axes.set(xlim=panel.x_range, ylim=panel.y_range)
     keys = [_draw_layer(axes, layer, text_scale) for layer in panel.layers]
-    _set_ticks(axes.xaxis, panel.log_x, [layer.extent("x") for layer in panel.layers])
-    _set_ticks(axes.yaxis, panel.log_y, [layer.extent("y") for layer in panel.layers])
+    _set_ticks(axes.xaxis, panel.log_x, panel.x_whole)
+    _set_ticks(axes.yaxis, panel.log_y, panel.y_whole)
     axes.set_title(panel.title, fontsize="medium", **_AS_TYPED)
     axes.set_xlabel(panel.x_label, **_AS_TYPED)
     axes.set_ylabel(panel.y_label, **_AS_TYPED)
@@ -111,7 +111,7 @@ def _name_ticks(axis: Any, names: Sequence[str], step: int, **style: Any) -> Non
     axis.set_ticks(range(0, len(names), step), names[::step], **style, **_AS_TYPED)
 
 
-def _set_ticks(axis: Any, log: bool, values: list[Any]) -> None:
+def _set_ticks(axis: Any, log: bool, whole: bool) -> None:
     """As R places them: 1, 2, 5 on a short log axis, and no "2.5" along a count of steps."""
     from matplotlib import ticker
 
@@ -121,7 +121,6 @@ def _set_ticks(axis: Any, log: bool, values: list[Any]) -> None:
         axis.set_major_formatter("{x:g}")
         axis.set_minor_locator(ticker.NullLocator())
     elif not log:
-        whole = all(np.array_equal(each, np.round(each), equal_nan=True) for each in values)
         axis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=whole))
 
 

@@ -279,6 +279,8 @@ class Panel:
     equal_aspect: bool = False  # a unit is as long across as up
     x_step: int = field(init=False, default=1)  # of many names, only one in this many gets a tick
     y_step: int = field(init=False, default=1)
+    x_whole: bool = field(init=False)  # whether the axis counts something, and so has no tick at 2.5
+    y_whole: bool = field(init=False)
     x_range: tuple[float, float] = field(init=False)
     y_range: tuple[float, float] = field(init=False)
 
@@ -289,6 +291,11 @@ class Panel:
             if isinstance(layer, Bars):
                 _derive(self, y_names=tuple(layer.names), y_range=(len(layer.names) - 0.4, -0.6))
         _derive(self, x_step=self._tick_step(self.x_names), y_step=self._tick_step(self.y_names))
+        _derive(self, x_whole=self._is_whole("x"), y_whole=self._is_whole("y"))
+
+    def _is_whole(self, axis: Axis) -> bool:
+        extents = (layer.extent(axis) for layer in self.layers)
+        return all(np.array_equal(each, np.round(each), equal_nan=True) for each in extents)
 
     def _tick_step(self, names: Sequence[str] | None) -> int:
         return max(1, math.ceil(len(names or ()) / self.most_ticks))
