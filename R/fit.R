@@ -153,7 +153,7 @@ table_inputs <- function(x, y, extras, na_action, traits, contrasts) {
 
 matrix_inputs <- function(x, y, extras) {
   x <- read_matrix(x)
-  given <- list(x = if (length(dim(x)) < 2L) matrix(x) else x, y = y)
+  given <- list(x = if (length(dim(x)) < 2L) `rownames<-`(matrix(x), names(x)) else x, y = y)
   given[c("weights", "offset")] <- Map(read_values, extras[c("weights", "offset")], c("weights", "offset"))
   used <- seq_len(NROW(x))
   if (!is.null(extras$subset)) {
@@ -175,6 +175,7 @@ without_late_omissions <- function(fit, positions, na_action) {
   marks <- replace(numeric(NROW(fit$given$x)), positions, NA)
   fit$na.action <- attr(na_action(data.frame(marks)), "na.action") %||% structure(positions, class = "omit")
   shown <- inherits(fit$na.action, "exclude")
+  if (shown && !is.null(labels <- row_labels(fit$given$x))) names(fit$na.action) <- labels[positions]
   fit$given <- lapply(fit$given, function(x) if (!is.null(x)) blank_rows(x, positions, keep_names = shown))
   fit
 }

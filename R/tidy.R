@@ -76,8 +76,11 @@ augment.dg_fit <- function(x, data = NULL, newdata = NULL, type.predict = NULL, 
 
 # Where in `data` each row of `columns` belongs. The rows left out may be those of a `subset`, known only by name.
 training_places <- function(data, columns, dropped) {
-  if (nrow(data) == nrow(columns)) return(seq_len(nrow(data)))
-  if (nrow(data) == nrow(columns) + length(dropped)) return(seq_len(nrow(data))[-dropped])
+  if (nrow(data) %in% (nrow(columns) + c(0L, length(dropped)))) {
+    places <- setdiff(seq_len(nrow(data)), if (nrow(data) > nrow(columns)) dropped)
+    if (.row_names_info(columns) > 0L) check_row_order(data[places, 0L], "data", row.names(columns))
+    return(places)
+  }
   places <- match(row.names(columns), row.names(data))
   if (.row_names_info(columns) < 0L || anyNA(places)) {
     fail("`data` does not hold the rows that the model was fitted to. Pass other rows as `newdata`.")

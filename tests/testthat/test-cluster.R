@@ -145,3 +145,18 @@ test_that("a dendrogram's labels shrink to fit, and go when there are too many",
   expect_length(label_sizes(tree(300)), 0)
   expect_identical(label_sizes(tree(300), cex = 0.5), 6)
 })
+
+test_that("the names of a vector, and of a matrix's dropped rows, are kept", {
+  x <- c(a = 1, b = 2, c = 10, d = 11, e = 30)
+  expect_identical(dg_hclust(x)$labels, hclust(dist(x))$labels)
+  expect_identical(dg_pam(x)$clustering, cluster::pam(x, 2)$clustering)
+  expect_identical(dg_hclust(tapply(x, names(x), mean))$labels, names(x))
+  expect_named(fitted(dg_lm(x, c(1, 3, 2, 5, 4))), names(x))
+  expect_named(predict(dg_kmeans(replace(x, 2, NA), na.action = na.exclude)), names(x))
+})
+
+test_that("augment() refuses named rows in another order", {
+  for (fit in list(dg_hclust(USArrests), dg_lm(Murder ~ Rape, USArrests))) {
+    expect_error(generics::augment(fit, USArrests[50:1, ]), "another order", class = "diglot_error")
+  }
+})

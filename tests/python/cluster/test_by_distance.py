@@ -350,6 +350,7 @@ def test_leaves_have_the_rows_labels_or_else_their_positions():
     order = dg.hclust(X).order
     assert leaves(X) == leaves(gappy) == leaves(pd.DataFrame(X)) == list(map(str, order))
     assert leaves(pd.DataFrame(X, list("abcdef"))) == ["abcdef"[row] for row in order]
+    assert leaves(pd.Series(X[:, 0], list("abcdef"))) == ["abcdef"[row] for row in dg.hclust(X[:, 0]).order]
 
 
 @pytest.mark.parametrize(
