@@ -115,6 +115,14 @@ with_utf8_names <- function(x) {
   stats::setNames(x, as_utf8(names(x)))
 }
 
+# A logical array, or a table, as an array of numbers with the same names.
+as_plain_numbers <- function(x) {
+  if (is.array(x) && is.logical(x)) storage.mode(x) <- "integer"
+  if (is.table(x)) unclass(x) else x
+}
+
+without_row_names <- function(x) if (is.matrix(x)) `rownames<-`(x, NULL) else x
+
 is_plain_scalar <- function(x) is.atomic(x) && is.null(attributes(x)) && length(x) == 1L && !is.na(x)
 
 from_engine <- function(x) {

@@ -53,8 +53,7 @@ dg_grid_world <- function(layout, step_reward = -0.04, slip = 0.2, discount = 1,
 
 # An array becomes a list of matrices, which keep their names on the way to the engine.
 by_action <- function(x) {
-  if (is.array(x) && is.logical(x)) storage.mode(x) <- "integer"
-  if (is.table(x)) x <- unclass(x)
+  x <- as_plain_numbers(x)
   if (is.array(x) && length(dim(x)) == 3L) x <- apply(x, 1L, identity, simplify = FALSE)
   if (is.list(x) && !is.object(x)) lapply(x, by_action) else x
 }

@@ -58,7 +58,7 @@ dg_association_rules <- function(baskets, support = 0.1, confidence = 0.8, min_l
 as_baskets <- function(x) {
   if (isS4(x) && inherits(x, "itemMatrix")) return(`colnames<-`(Matrix::t(x@data), x@itemInfo$labels))
   if (is.matrix(x) && is.character(x)) x <- split(x, row(x))
-  if (is.matrix(x)) return(without_row_names(by_action(x)))
+  if (is.matrix(x)) return(without_row_names(as_plain_numbers(x)))
   if (!is.list(x) || is.data.frame(x)) return(x)
   x <- rapply(unclass(x), as.character, c("factor", "Date", "POSIXct"), how = "replace")
   x[lengths(x) == 0L] <- NA

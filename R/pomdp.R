@@ -99,8 +99,6 @@ dg_value <- function(solution, belief = NULL, step = 1) {
   engine_method(solution, "value", belief = without_row_names(belief), step = step)
 }
 
-without_row_names <- function(x) if (is.matrix(x)) `rownames<-`(x, NULL) else x
-
 #' @rdname dg_solve_pomdp
 #' @export
 predict.dg_pomdp_solution <- function(object, newdata = NULL, step = 1, ...) {

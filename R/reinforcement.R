@@ -68,7 +68,9 @@ dg_policy_search <- function(process, algorithm = "reinforce", iterations = NULL
 predict.dg_agent <- function(object, newdata = names(object$policy), ...) {
   refuse_dots(...)
   if (is.null(newdata)) fail("Give the states as `newdata`.")
-  states <- if (is.null(dim(newdata))) unname(newdata) else without_row_names(newdata)
+  one_state <- any(names(newdata) %in% engine_attribute(object, "coordinates"))
+  states <- if (is.null(dim(newdata)) && !one_state) unname(newdata) else without_row_names(newdata)
+  if (any(colnames(states) %in% engine_attribute(object, "coordinates"))) states <- as_table(states)
   engine_method(object, "predict", states = states)
 }
 
@@ -83,21 +85,32 @@ simulate.dg_agent <- function(object, nsim = 1, seed = NULL, process = NULL, max
 # A user's state and actions stay in R, so that `step` gets them back with their names and classes.
 as_environment <- function(own) {
   if (!is.list(own) || is.object(own) || !is.function(own[["reset"]]) || !is.function(own[["step"]])) return(own)
-  state <- NULL
+  state <- coordinates <- NULL
   plain <- function(x) if (is.list(x)) lapply(unname(x), plain) else if (is.object(x)) as.character(x) else as.vector(x)
   labels <- names(own$actions) %||% plain(own$actions)
   position <- function(action) Position(function(label) identical(all.equal(label, action), TRUE), labels)
+  # R's arithmetic leaves stray names, so only those of the first state count.
+  observed <- function(x) {
+    coordinates <<- coordinates %||% part_names(x)
+    if (!length(coordinates) || length(x) != length(coordinates)) return(plain(x))
+    stats::setNames(as.list(plain(if (setequal(names(x), coordinates)) x[coordinates] else x)), coordinates)
+  }
   wrapped <- list(
-    reset = function() plain(state <<- own$reset()),
+    reset = function() observed(state <<- own$reset()),
     step = function(previous, action) {
       place <- if (is.list(labels)) position(action) else match(action, labels)
       outcome <- own$step(state, own$actions[[place]])
       if (!is.list(outcome) || !length(outcome)) return(outcome)
       first <- match("state", names(outcome), 1L)
       state <<- outcome[[first]]
-      replace(outcome, first, list(plain(state)))
+      replace(outcome, first, list(observed(state)))
     },
     actions = labels
   )
   replace(own, names(wrapped), wrapped)
+}
+
+part_names <- function(x) {
+  names <- as.character(names(x))
+  if (length(names) > 1L && all(nzchar(names)) && !anyDuplicated(names)) names else character()
 }

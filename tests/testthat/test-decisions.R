@@ -119,3 +119,17 @@ test_that("a matrix of text is not read as one long vector", {
   expect_identical(world$rewards, dg_grid_world(c(". . G", "S # -1"))$rewards)
   expect_error(dg_evaluate_policy(dg_grid_world(c(". G", ". .")), matrix("up", 2L, 2L)), "matrix of text")
 })
+
+test_that("the parts of a state are matched by name", {
+  for (state_of in c(c, list)) {
+    step <- function(state, action) {
+      x <- min(max(state[["x"]] + action, 0), 6)
+      list(state_of(floor = 5, x = x), -abs(x - 3), FALSE)
+    }
+    corridor <- list(reset = function() state_of(x = 0, floor = 5), step = step, actions = c(-1, 1))
+    agent <- dg_q_learning(corridor, steps = 1500, max_steps = 30, discount = 0.5, seed = 1)
+    expect_equal(predict(agent, data.frame(floor = 5, x = c(1, 5))), c(1, -1))
+    expect_equal(predict(agent, cbind(floor = 5, x = c(1, 5))), c(1, -1))
+    expect_equal(predict(agent, c(floor = 5, x = 1)), 1)
+  }
+})

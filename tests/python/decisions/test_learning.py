@@ -1,3 +1,5 @@
+import pickle
+
 import gymnasium
 import numpy as np
 import pandas as pd
@@ -157,3 +159,28 @@ def test_an_agent_matches_the_coordinates_of_its_own_episodes_by_name():
     assert agent.predict(steps[["state_4", "state_3", "state_2", "state_1"]]).tolist() == list(
         steps["action"]
     )
+
+
+def corridor(stride):
+    """Go to x = 3. Each step gives the state's parts in another order than `reset` does."""
+
+    def step(state, action):
+        x = min(max(state["x"] + stride * action, 0), 6)
+        return {"floor": state["floor"], "x": x}, -abs(x - 3), False
+
+    return {"reset": lambda: {"x": 0, "floor": 5}, "step": step, "actions": [-1, 1]}
+
+
+@pytest.mark.parametrize("stride", [1, 0.5], ids=["discrete", "continuous"])
+def test_the_parts_of_a_state_are_matched_by_name(stride):
+    agent = dg.q_learning(corridor(stride), steps=20_000, max_steps=30, discount=0.5, seed=1)
+    agent, rows = pickle.loads(pickle.dumps(agent)), {"floor": [5, 5], "x": [1, 5]}
+
+    assert agent.predict([(1, 5), (5, 5)]).tolist() == [1, -1]
+    for states in (rows, pd.DataFrame(rows), pd.DataFrame(rows).to_dict("records")):
+        assert agent.predict(states).tolist() == [1, -1]
+    assert agent.predict({"floor": 5, "x": 1}).tolist() == [1]
+    with pytest.raises(dg.DiglotError, match="floor"):
+        agent.predict({"x": 1, "level": 5})
+    turned = corridor(stride) | {"reset": lambda: {"floor": 5, "x": 1}}
+    assert agent.simulate(process=turned, max_steps=2, seed=1)["action"].tolist() == [1, 1]

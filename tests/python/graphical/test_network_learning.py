@@ -343,3 +343,13 @@ def test_labels_within_a_nested_table_are_matched():
     net = dg.make_bayes_net("[rain][lawn|rain]", {"rain": {"yes": 0.5, "no": 0.5}, "lawn": wet})
 
     assert net.query("lawn", {"rain": "no"}).to_dict() == pytest.approx({"wet": 0.2, "dry": 0.8})
+
+
+def test_times_are_refused_as_evidence_since_their_unit_is_unknown():
+    days = np.arange(20)
+    rows = pd.DataFrame({"when": pd.to_datetime(days, unit="D"), "y": days + np.sin(days)})
+    net = dg.bayes_net(rows, structure="[when][y|when]")
+
+    for ask in (lambda: net.query("y", {"when": rows["when"][9].date()}), lambda: net.predict(rows, "y")):
+        with pytest.raises(dg.DiglotError, match="`when` holds dates, times or durations"):
+            ask()

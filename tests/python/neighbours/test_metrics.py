@@ -3,6 +3,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import diglot as dg
@@ -146,3 +147,13 @@ def test_the_search_needs_no_fit_and_no_response():
 
     np.testing.assert_array_equal(rows, expected.argsort(axis=1, kind="stable")[:, :5])
     np.testing.assert_allclose(distances, np.sort(expected)[:, :5], rtol=1e-12)  # the same sums
+
+
+def test_sparse_distances_are_refused():
+    """Filled in, the pairs that a graph of neighbours leaves out would be the nearest."""
+    distances, y = np.abs(np.subtract.outer(np.arange(6.0), np.arange(6.0))), np.arange(6.0)
+    graph, fit = csr_array(distances * (distances < 2)), dg.knn(distances, y, k=1, metric="precomputed")
+
+    for use in (lambda: dg.knn(graph, y, k=1, metric="precomputed"), lambda: fit.predict(graph)):
+        with pytest.raises(dg.DiglotError, match="leaves out would be at distance 0"):
+            use()

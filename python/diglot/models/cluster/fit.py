@@ -15,9 +15,9 @@ from ...numeric.arrays import Indices, Matrix
 from ...numeric.sparse import is_sparse
 from ...output.figure import Figure
 from ...output.values import Classes, Labels, PerRow, Table
+from ..neighbours.metrics import refuse_sparse_distances
 from .distances.options import Distance
 from .distances.spaces import Space
-from .inputs import refuse_sparse_distances
 from .plots import cluster_panel, view_of
 from .silhouette import Silhouette, silhouette_of
 

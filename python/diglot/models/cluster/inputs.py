@@ -1,6 +1,6 @@
 """Reading and checking the rows, as several methods of clustering do."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ...numeric.sparse import canonical, is_sparse
 from ...output.values import Labels, Named
 from ...tables.columns import Times
 from ...tables.frames import Frame
+from ..neighbours.metrics import refuse_sparse_distances
 
 
 def read_rows(given: Any, without: str | None = None, distances: bool = False) -> Data:
@@ -50,13 +51,6 @@ def _coded(frame: Frame, names: tuple[str, ...]) -> Data:
         factor_terms=tuple(factors), factor_levels=tuple(factors.values()),
     )  # fmt: skip
     return Data(schema, X)
-
-
-def refuse_sparse_distances() -> NoReturn:
-    raise DiglotError(
-        'With `metric` "precomputed", every pair that a sparse matrix leaves out would be at distance 0. '
-        "Give a dense matrix of distances, or the rows themselves."
-    )
 
 
 def require_rows(k: int, rows: int, noun: str = "row") -> None:

@@ -11,7 +11,7 @@ from ...messages import DiglotError, as_typed, listed, suggestion
 from ...numeric.arrays import Array, Indices, Matrix, Vector
 from ...output.values import Classes, Labels, Table
 from ...tables.arrays import level_name
-from ...tables.columns import label_name
+from ...tables.columns import Times, label_name
 from ...tables.frames import Frame, as_column, as_frame, is_frame
 from ..probability.variables import require_distinct
 
@@ -90,6 +90,11 @@ class Variables:
 
     def _coded(self, name: str, column: Any) -> Vector:
         own = self.levels[self._positions[name]]
+        if isinstance(column, Times):
+            raise DiglotError(
+                f"`{name}` holds dates, times or durations, but the model knows it only as numbers or "
+                "levels. Convert it to those, in the same way for the fit and for its queries."
+            )
         column = column if isinstance(column, Labels) else as_column(column, name)
         if isinstance(column, Labels):
             codes, names = column.codes, column.classes.names

@@ -277,6 +277,8 @@ class NeighboursFit(SupervisedFit):
 
     def _queries(self, data: Data) -> Matrix | SparseMatrix:
         """Map rows to points of the training rows' kind, dense or sparse."""
+        if self.space.metric == "precomputed":  # which refuses a sparse matrix
+            return self.space.transform(data.X)
         if not isinstance(self.points, SparseRows):
             return self.space.transform(data.dense("Predict fewer rows at a time, or fit to sparse rows.").X)
         from scipy.sparse import csr_array

@@ -8,7 +8,7 @@ and 2 soon leave the range of float64, so their reduced distance is the distance
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 
@@ -55,6 +55,8 @@ class MetricSpace:
     def transform(self, X: Matrix) -> Matrix:
         """Map rows to points, in a new row-major array. Equal rows stay equal; one with no point gets NaN."""
         if is_sparse(X):
+            if self.metric == "precomputed":
+                refuse_sparse_distances()
             return self._transform_sparse(X)
         if self.metric == "precomputed" and (negative := int((X < 0).sum())):
             raise DiglotError(
@@ -146,6 +148,13 @@ def check_metric(metric: Metric, p: float | None, covariance: Labelled | None, s
 def check_power(p: float | None) -> None:
     if p is not None and not 0.1 <= p <= 30:
         raise DiglotError(f'`p` must be from 0.1 to 30, but it is {p:g}. For larger powers use "chebyshev".')
+
+
+def refuse_sparse_distances() -> NoReturn:
+    raise DiglotError(
+        'With `metric` "precomputed", every pair that a sparse matrix leaves out would be at distance 0. '
+        "Give a dense matrix of distances, or the rows themselves."
+    )
 
 
 def too_far() -> DiglotError:

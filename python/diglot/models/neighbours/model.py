@@ -66,7 +66,10 @@ class Neighbours(SupervisedModel):
 
     @property
     def keeps_sparse(self) -> bool:
-        return self.metric == "euclidean" or (self.metric == "cosine" and not self.standardize)
+        """Precomputed distances stay sparse to be refused: filled in, absent pairs would be the nearest."""
+        return self.metric in ("euclidean", "precomputed") or (
+            self.metric == "cosine" and not self.standardize
+        )
 
     @property
     def pairwise(self) -> bool:

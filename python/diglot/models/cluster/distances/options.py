@@ -18,12 +18,12 @@ from ...neighbours.metrics import (
     Metric,
     MetricSpace,
     check_metric,
+    refuse_sparse_distances,
     require_directions,
     require_square,
     space_for,
     too_far,
 )
-from ..inputs import refuse_sparse_distances
 from .spaces import GowerSpace, Space
 
 ClusterMetric: TypeAlias = Metric | Literal["gower"]

@@ -1,5 +1,6 @@
 """What a learner ends with: a score for each action in each state, and its learning curve."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,8 +12,10 @@ from ....messages import DiglotError, counted, warn
 from ....numeric.arrays import Array, Indices, Matrix, Vector
 from ....output.arrays import Seeded
 from ....output.figure import Figure
+from ....output.numbers import format_number
 from ....output.report import Grid, Report, facts, grid
 from ....output.values import Named, NamedMatrix, NamedVector, Table
+from ....tables.frames import as_frame, is_frame
 from ....tags import stored
 from ..episodes import DEFAULT_MAX_STEPS, require_steps, sampled_episodes
 from ..names import Names, as_labels
@@ -48,6 +51,7 @@ class Agent(Object):
     seed: int
     process: MDP | None = None
     environment: str | None = None  # Gymnasium's id, if that alone makes it
+    coordinates: tuple[str, ...] = ()  # the names of a state's parts, if the environment gave any
 
     title = "Learned policy"
     exposed = ("policy", "values", "q", "weights", "history", "method", "steps", "seed")
@@ -118,9 +122,19 @@ class Agent(Object):
     def policy_for(self, states: Names) -> Named:
         return states.name(self.predict(states.labels))
 
+    def _in_order(self, states: Any) -> Any:
+        """Turn a dict, a list of them or a table, if it names the coordinates, into each state's parts."""
+        if isinstance(states, Mapping) and not any(map(np.ndim, states.values())):
+            states = [states]
+        if not is_frame(states) or set(self.coordinates).isdisjoint((frame := as_frame(states)).names):
+            return states
+        frame.require(self.coordinates)
+        return list(zip(*(as_labels(frame.exactly(name)) for name in self.coordinates), strict=True))
+
     @public
     def predict(self, states: Any) -> Array:
         """The action for each of these states: names, or if they are continuous, rows of numbers."""
+        states = self._in_order(states) if self.coordinates else states
         if self.continuous is not None:
             return self.action_names.labels[self._choices(self.continuous.read(states))]
         assert self.state_names is not None
@@ -153,6 +167,7 @@ class Agent(Object):
             found = sampled_episodes(process, choices[None], episodes, steps, np.random.default_rng(seed))
             return Seeded(found.table(process.states, process.actions, self.discount), seed)
         environment, index = environment_of(process, seed), StateIndex(self.state_names, closed=False)
+        environment.coordinates = self.coordinates
         own = environment.actions.places(self.action_names.labels, "process")
         found = stepped_episodes(
             environment,
@@ -171,7 +186,7 @@ class Agent(Object):
         lines = facts(
             method=self.method,
             experience=f"{counted(self.steps, 'step')}, in {counted(len(self.returns), 'finished episode')}",
-            recent_reward=f"{recent.mean():.4g}, the mean of the last {len(recent)}"
+            recent_reward=f"{format_number(recent.mean(), 4)}, the mean of the last {len(recent)}"
             if len(recent)
             else "none",
         )

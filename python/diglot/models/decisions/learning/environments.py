@@ -25,6 +25,7 @@ class Environment(ABC):
 
     actions: Names
     states: Names | None = None  # if they are known beforehand
+    coordinates: tuple[str, ...] = ()  # the names of a state's parts, if it is a dict
     max_steps: int = DEFAULT_MAX_STEPS
 
     @abstractmethod
@@ -32,6 +33,16 @@ class Environment(ABC):
 
     @abstractmethod
     def step(self, action: int) -> Step: ...
+
+    def in_order(self, state: Any) -> Any:
+        """Put the parts of a dict in the order that the first one had."""
+        if not isinstance(state, dict):
+            return state
+        parts = {str(name): value for name, value in state.items()}
+        self.coordinates = names = self.coordinates or tuple(parts)
+        if parts.keys() != set(names):
+            raise DiglotError(f"A state has the parts {listed(names)}, but one has {listed(parts)}.")
+        return {name: parts[name] for name in names}
 
     def vector(self, state: Any) -> Vector:
         """Read a continuous state."""
@@ -68,10 +79,11 @@ class Gymnasium(Environment):
 
     def reset(self) -> Any:
         seed, self.seed = self.seed, None  # type: ignore[assignment]  # it seeds once, and then goes on
-        return self.environment.reset(seed=seed)[0]
+        return self.in_order(self.environment.reset(seed=seed)[0])
 
     def step(self, action: int) -> Step:
-        return self.environment.step(self.given[action])[:4]
+        state, reward, terminated, truncated, _ = self.environment.step(self.given[action])
+        return self.in_order(state), reward, terminated, truncated
 
 
 def _action_grid(space: Any) -> list[Any]:
@@ -116,7 +128,7 @@ class Functions(Environment):
 
     def reset(self) -> Any:
         self.state = self.functions["reset"]()
-        return self.state
+        return self.in_order(self.state)
 
     def step(self, action: int) -> Step:
         outcome = parts = self.functions["step"](self.state, self.given[action])
@@ -128,7 +140,7 @@ class Functions(Environment):
                 f"but it returned {as_typed(outcome)}."
             )
         self.state = parts[0]
-        return parts[0], float(parts[1]), bool(parts[2]), len(parts) == 4 and bool(parts[3])
+        return self.in_order(parts[0]), float(parts[1]), bool(parts[2]), len(parts) == 4 and bool(parts[3])
 
 
 def environment_of(given: Any, seed: int) -> Environment:

@@ -79,6 +79,7 @@ class Setting:
             "action_names": self.environment.actions,
             "state_names": None if self.index is None else self.index.names(),
             "continuous": self.continuous,
+            "coordinates": self.environment.coordinates,
             "environment": self.environment_id,
         }
 
