@@ -40,6 +40,14 @@ def test_another_penalty_is_exact_or_refused(family, tmp_path):
         loaded.coef_at(0.0371, data=frame(family, seed=1))
 
 
+def test_coefficients_on_the_path_read_no_rows():
+    X, y = problem("gaussian")
+    fit = dg.lasso(X, y, criterion="min", seed=1)
+    X[:] = 0
+
+    assert_array_equal(fit.coef_at("min"), fit.coef)
+
+
 def test_predictions_along_the_path_are_those_at_each_penalty():
     d = frame("multinomial")
     fit = dg.lasso("factor(y) ~ .", d, penalty=[0.01, 0.1], criterion="none")

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from ....core.clusters import RowReader
 from ....core.data import Data
 from ....core.fit import SupervisedFit
 from ....core.objects import public
@@ -206,10 +207,13 @@ class ElasticNetFit(SupervisedFit):
         return Named(values, columns=self._by_class(self.schema.coefficients))
 
     @public
-    def coef_at(self, data: Data | None, penalty: Choice) -> Named:
+    def coef_at(self, data: RowReader, penalty: Choice) -> Named:
         """The exact coefficients at another penalty, or at "min" or "1se". Off the path it needs the rows."""
-        if data is None or self._step_at(penalty) is not None:
-            return self._named(self.coefficients.table(self._step(penalty), self._shape))
+        if self._step_at(penalty) is None and (rows := data()) is not None:
+            return self._named(self._solved_at(rows, float(penalty)))
+        return self.at(penalty).coef
+
+    def _solved_at(self, data: Data, penalty: float) -> Matrix:
         family = FAMILIES[self.family]
         if (missing := data.missing_rows()) is not None:
             data = data.take(~missing)
@@ -222,7 +226,7 @@ class ElasticNetFit(SupervisedFit):
             null = problems.whole.null_deviance
             if problems.rows != self.nobs or abs(deviance - (1 - self.explained[-1]) * null) > 1e-6 * null:
                 raise DiglotError("`data` must be the rows that the model was fitted to.")
-            return self._named(follow(problems.whole, np.array([penalty]), False)[0].table(0, self._shape))
+            return follow(problems.whole, np.array([penalty]), False)[0].table(0, self._shape)
 
     def _scores(self, data: Data, table: Matrix | None = None) -> Matrix:
         coef = np.ascontiguousarray((self._table if table is None else table).T)
