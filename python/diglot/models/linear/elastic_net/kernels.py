@@ -9,13 +9,14 @@ from numpy import uint64
 
 from ....numeric.arrays import Indices, Matrix, Vector
 from ....numeric.compiled import kernel
+from ....numeric.intrinsics import NO_REFERENCE_COUNTS
 from ....numeric.lines import line_add, line_dot, position
 from ....numeric.matrix import Lines
 
 FAST = {"reassoc", "contract"}
 
 
-@kernel(fastmath=FAST)
+@kernel(fastmath=FAST, **NO_REFERENCE_COUNTS)
 def correlate(
     lines: Lines, units: Vector, indices: Indices, vectors: Matrix, out: Matrix, first: int, last: int
 ) -> None:
@@ -32,7 +33,7 @@ def correlate(
             out[k, a] = total * units[j]
 
 
-@kernel
+@kernel(**NO_REFERENCE_COUNTS)
 def combine(lines: Lines, units: Vector, indices: Indices, coef: Matrix, scores: Matrix) -> None:
     """Add to each row of `scores` the columns times that row of `coef`, leaving out the intercept."""
     for a in range(1, indices.size):
@@ -41,7 +42,7 @@ def combine(lines: Lines, units: Vector, indices: Indices, coef: Matrix, scores:
                 line_add(lines, indices[a] - 1, coef[k, a] * units[indices[a]], scores[k])
 
 
-@kernel(fastmath=FAST)
+@kernel(fastmath=FAST, **NO_REFERENCE_COUNTS)
 def weighted_moments(
     lines: Lines, indices: Indices, weights: Vector, total: float, out: Matrix, first: int, last: int
 ) -> None:
@@ -57,7 +58,7 @@ def weighted_moments(
         out[0, a], out[1, a] = mean, squares + max(total - seen, 0.0) * mean * mean
 
 
-@kernel(fastmath=FAST)
+@kernel(fastmath=FAST, **NO_REFERENCE_COUNTS)
 def _weighted_dot(lines: Lines, j: int, weights: Vector, other: Vector) -> float:
     start, total = uint64(lines.starts[j]), 0.0
     for entry in range(start, uint64(lines.starts[j + 1])):
@@ -66,7 +67,7 @@ def _weighted_dot(lines: Lines, j: int, weights: Vector, other: Vector) -> float
     return total
 
 
-@kernel
+@kernel(**NO_REFERENCE_COUNTS)
 def sweep(
     lines: Lines,
     indices: Indices,
