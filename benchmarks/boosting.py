@@ -17,6 +17,14 @@ from harness import Peer, Row, peak_bytes, race
 HELD_OUT = 50_000
 
 
+def with_factors_and_gaps(X, y, factors, effect, random):
+    X = pd.DataFrame(np.where(random.random(X.shape) < 0.1, np.nan, X)).add_prefix("x")
+    for number in range(factors):
+        levels = random.integers(40, size=len(y))
+        X[f"g{number}"], y = pd.Categorical(levels), y + effect * random.normal(size=40)[levels]
+    return X, y
+
+
 def simulate(rows, columns, factors=0):
     """Friedman's (1991) first function among columns of noise. Factors of 40 levels come with gaps."""
     random = np.random.default_rng(0)
@@ -24,10 +32,7 @@ def simulate(rows, columns, factors=0):
     y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3] + 5 * X[:, 4]
     y += 3 * random.normal(size=len(y))
     if factors:
-        X = pd.DataFrame(np.where(random.random(X.shape) < 0.1, np.nan, X)).add_prefix("x")
-        for number in range(factors):
-            levels = random.integers(40, size=len(y))
-            X[f"g{number}"], y = pd.Categorical(levels), y + random.normal(size=40)[levels]
+        X, y = with_factors_and_gaps(X, y, factors, 1, random)
     return X[:rows], y[:rows], X[rows:], y[rows:]
 
 

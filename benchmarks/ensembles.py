@@ -10,11 +10,11 @@ import math
 
 import lightgbm
 import numpy as np
-import pandas as pd
 import sklearn.ensemble
 import sklearnex.ensemble
 
 import diglot as dg
+from boosting import with_factors_and_gaps
 from harness import Peer, race, race_in_r
 
 HELD_OUT = 20_000
@@ -50,10 +50,7 @@ class Problem:
         y = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + np.abs(X[:, 3]) + 0.3 * X[:, 4:10].sum(axis=1)
         y += random.normal(size=len(y))
         if factors:
-            X = pd.DataFrame(np.where(random.random(X.shape) < 0.1, np.nan, X)).add_prefix("x")
-            for number in range(factors):
-                levels = random.integers(40, size=len(y))
-                X[f"g{number}"], y = pd.Categorical(levels), y + 0.4 * random.normal(size=40)[levels]
+            X, y = with_factors_and_gaps(X, y, factors, 0.4, random)
         if classes:
             y = np.digitize(y, np.quantile(y, np.arange(1, classes) / classes))
         self.X, self.y, self.new, self.truth, self.classes = X[:rows], y[:rows], X[rows:], y[rows:], classes
