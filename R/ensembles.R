@@ -116,7 +116,7 @@ validation_marks <- function(code, value, table, caller) {
     if (!marks %in% columns) fail("`validation` names the column `", marks, "`, which the data does not have.")
     marks <- table[[marks]]
   }
-  if (is.logical(marks)) as.numeric(marks) else unname(marks)
+  if (is.logical(marks)) marks + 0 else marks
 }
 
 #' A boosting model after each round

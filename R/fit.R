@@ -25,7 +25,8 @@ fit_model <- function(kind, call, arguments, options = list()) {
   table <- if (inherits(first, "formula")) second else first
   sequence <- if ("sequence" %in% given) read_sequence(call$sequence, arguments$sequence, table)
   table <- without_sequence(table, sequence)
-  for (name in intersect(c("folds", "xval"), names(options))) {
+  by_row <- intersect(unlist(traits$row_options), names(options))
+  for (name in by_row) {
     check_row_order(options[[name]], name, row_labels(table))
     options[name] <- list(unname(options[[name]]))
   }
@@ -35,6 +36,7 @@ fit_model <- function(kind, call, arguments, options = list()) {
   } else {
     xy_inputs(table, second, mget(as.character(names(extras)), arguments), na_action, traits, contrasts)
   }
+  options[by_row] <- inputs$by_row <- lapply(options[by_row], of_rows_used, inputs, table)
   inputs <- with_sequence(inputs, sequence, if (is.null(table)) length(inputs$used) else NROW(table))
   reply <- ask_engine("fit", list(
     name = kind, options = to_engine(options), rows = inputs$rows, origin = inputs$origin,
@@ -46,6 +48,12 @@ fit_model <- function(kind, call, arguments, options = list()) {
   }
   functions <- detached(options[vapply(options, is.function, NA)])
   new_fit(reply, c(list(call = stored_call(call, inputs), functions = functions), inputs$fit))
+}
+
+# An option with a value for each row of the data follows `subset` and `na.action`.
+of_rows_used <- function(values, inputs, table) {
+  count <- NROW(if (length(inputs$table)) inputs$table[[1L]] else table)
+  if (length(values) == count && count > 1L) values[inputs$used] else values
 }
 
 # Add the trait that depends on a model's options. The engine is asked only if it matters.

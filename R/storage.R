@@ -150,7 +150,7 @@ stored_call <- function(call, inputs) {
   arguments <- as.list(call)
   if (is_inlined(arguments[["formula"]]) || is_inlined(arguments[["data"]])) {
     arguments[c("subset", "weights", "offset")] <- NULL
-    own <- used_arguments(inputs)
+    own <- c(used_arguments(inputs), inputs$by_row)
     arguments[names(own)] <- own
     arguments$sequence <- inputs$fit$sequence_ids$ids[c(inputs$fit$sequence_ids$codes) + 1L]
   } else {

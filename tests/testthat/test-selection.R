@@ -169,3 +169,34 @@ test_that("what is asked of a result by another name is given or pointed to, and
   for (generic in list(coef, fitted, residuals)) expect_identical(generic(tuned), generic(tuned$fit))
   expect_error(residuals(dg_cv(tuned$fit, 3)), "only the result of dg_tune")
 })
+
+test_that("an option with a value for each row follows subset, missing values and names", {
+  rows <- withr::with_seed(1, sample(153L))
+  d <- airquality
+  for (subset in list(rows, rows[1:100])) {
+    same <- function(fitter, option, values, part, ...) {
+      fit <- function(values, ...) do.call(fitter, c(list(...), stats::setNames(list(values), option)))[[part]]
+      expected <- fit(values[subset], Ozone ~ Temp, d[subset, ], ...)
+      expect_equal(fit(values, Ozone ~ Temp, d, subset = subset, ...), expected)
+      expect_equal(fit(values, cbind(Temp = d$Temp), d$Ozone, subset = subset, ...), expected)
+    }
+    same(dg_boost, "validation", d$Month == 9, "validation_errors", patience = 3)
+    same(dg_lasso, "folds", d$Month, "path")
+    same(dg_tree, "xval", d$Month, "cp_table")
+  }
+
+  inlined <- do.call(dg_lasso, list(Ozone ~ Temp, d, subset = rows, folds = d$Month))
+  expect_equal(update(inlined)$path, inlined$path)
+
+  reversed <- rev(stats::setNames(mtcars$hp > 200, row.names(mtcars)))
+  expect_error(dg_boost(mpg ~ wt, mtcars, validation = reversed, patience = 3), "in another order")
+  fit <- dg_elastic_net(Ozone ~ Temp + Wind, d, folds = d$Month)
+  expect_equal(dg_tune(fit, list(mixture = 0.5), folds = 2)$fit$path, fit$path)
+  expect_error(dg_cv(fit, data = d[rows, ]), "belongs to its training rows")
+  path <- withr::local_tempfile()
+  dg_save(fit, path)
+  expect_error(update(dg_load(path), data = d[rows, ]), "belongs to its training rows")
+  expect_equal(update(dg_load(path), data = d[rows, ], folds = d$Month[rows])$path, fit$path)
+  dg_save(dg_lasso(as.matrix(mtcars[-1L]), mtcars$mpg, folds = mtcars$cyl), path)
+  expect_error(update(dg_load(path), data = list(mtcars[32:1, -1L], rev(mtcars$mpg))), "pass `folds` too")
+})

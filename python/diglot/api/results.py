@@ -132,6 +132,8 @@ class Result(ObjectResult):
             second = inputs.second if data is None else data
         arguments, options = split_arguments(changes)
         inputs = replace(inputs, first=first, second=second, **arguments)
+        if data is not None:
+            trained.model.require_free_of_rows(options)
         options = row_options(type(trained.model), options, *inputs.tables)
         return self._fit(trained.name, configure(trained.name, self.options | options), inputs)
 

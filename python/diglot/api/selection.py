@@ -255,6 +255,8 @@ def _resampler(fit: Result, data: Any, executor: Executor | None) -> tuple[Resam
     if data is None:
         _training_rows(fit)  # refuses data that is absent or has changed
         assert fit._training is not None
+    else:
+        supervised(fit._trained)[0].for_refits().require_free_of_rows()
     inputs = fit._training.inputs if data is None and fit._training else inputs_for(fit._trained.origin, data)
     resampler, rows = resampler_of(fit._trained, inputs)
     return replace(resampler, map=spread if executor is None else executor.map), rows, inputs

@@ -2,11 +2,14 @@
 
 import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Protocol, Self
 
-from ..numeric.arrays import Array, Mask, Matrix
+import numpy as np
+
+from ..messages import DiglotError
+from ..numeric.arrays import Array, Indices, Mask, Matrix
 from ..output.values import Classes
 from .data import Data, Source
 from .fit import Fit, SupervisedFit
@@ -41,6 +44,7 @@ class Model(ABC):
     factorises: ClassVar[bool] = True  # whether `solve` may make a call to LAPACK too long to interrupt
     takes_matrix_response: ClassVar[bool] = False
     fits_constant: ClassVar[bool] = False  # whether `y ~ 1` is a model
+    row_options: ClassVar[tuple[str, ...]] = ()  # the options that may have a value for each row
     tasks: ClassVar[tuple[Task, ...]] = ()  # none, for a model with no response
     synonyms: ClassVar[dict[str, str]] = {}  # from R's and scikit-learn's names for options to ours
     estimator: ClassVar[str] = ""  # its scikit-learn estimator's name, less "Regressor" or "Classifier"
@@ -78,7 +82,22 @@ class Model(ABC):
 
     def for_rows(self, kept: Mask) -> Self:
         """Cut any option with a value for each row that was given, to the rows that were `kept`."""
-        return self
+        return self.at_rows(kept, len(kept))
+
+    def at_rows(self, rows: Indices | Mask, count: int) -> Self:
+        """Take `rows` from each option that has a value for each of `count` rows."""
+        given = ((name, getattr(self, name)) for name in self.row_options)
+        cut: dict[str, Any] = {name: own[rows] for name, own in given if np.shape(own) == (count,)}
+        return replace(self, **cut) if cut else self
+
+    def require_free_of_rows(self, changed: Collection[str] = ()) -> None:
+        """Before a fit to other data, refuse an option with a value for each row, unless it is `changed`."""
+        for name in self.row_options:
+            if name not in changed and isinstance(getattr(self, name), np.ndarray):
+                raise DiglotError(
+                    f"The fit's `{name}` belongs to its training rows. For other data, `update` the fit with "
+                    f"that data and its own `{name}`."
+                )
 
     @abstractmethod
     def solve(self, data: Data) -> Fit:

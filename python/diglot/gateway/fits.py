@@ -21,7 +21,15 @@ from .records import Need, held, opened, refit
 from .rows import encoded, given_rows, training_schema
 from .values import from_r, to_r
 
-TRAITS = ("input", "tasks", "encoding", "keeps_missing", "skips_unseen_levels", "sparse_design")
+TRAITS = (
+    "input",
+    "tasks",
+    "encoding",
+    "keeps_missing",
+    "skips_unseen_levels",
+    "sparse_design",
+    "row_options",
+)
 
 
 def fit(name: str, options: Any, rows: Any, origin: Any, dropped: Any) -> Any:

@@ -74,6 +74,7 @@ def refitted(
     given = extras | {name: column_or_expression(frame, own) for name, own in kept.items() if own}
     if "sequence" not in extras and record.origin.sequence:
         given["sequence"] = record.origin.sequence
+    record.model.require_free_of_rows(options or {})
     model = seeded(configure(record.name, vars(record.model) | (options or {})))
     origin, rows = Inputs(text, frame, na_action=na_action, **given).encode(model)
     trained = distributed.solve(record.name, model, rows.data, replace(origin, **kept), rows.dropped)

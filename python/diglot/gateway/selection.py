@@ -33,7 +33,9 @@ _ASSESSMENTS: dict[str, Callable[..., Any]] = {
 
 def assess(kind: str, fit: Trained, source: Any, options: Any) -> dict[str, Any]:
     """Resample a fit. `source` holds rows that R has encoded and its encoder of folds, or else a frame."""
-    supervised(fit)
+    refitted = supervised(fit)[0].for_refits()
+    if "frame" in source or source.get("origin"):  # these are not the fit's own rows
+        refitted.require_free_of_rows()
     inputs = inputs_for(fit.origin, frame_from_r(source["frame"])) if "frame" in source else None
     resampler = _encoded_by_r(fit, source) if inputs is None else resampler_of(fit, inputs)[0]
     options = options | {"metric": metrics_from_r(options["metric"])} if "metric" in options else options

@@ -36,6 +36,7 @@ def matrix_comparison(trained: Trained, ask: Ask, data: Data) -> Comparison:
     y = data.y if classes is None else Labels(data.y, replace(classes, values=classes.names, kind="factor"))
     columns: dict[str, ColumnValue] = {"x": data.X} if y is None else {"y": y, "x": data.X}
     kept = _frame(trained, ask, list(map(Name, columns)), {}, columns, data.weights, data.offset)
+    trained = replace(trained, model=trained.model.at_rows(kept, len(data)))
     return comparison_of(trained, ask, data.take(kept), named=False)
 
 
@@ -62,6 +63,7 @@ def formula_comparison(
         response = {} if y is None else {max(design.inputs, key=len, default="") + "y": y}
         sides, columns = [*map(Name, response), DOT], response | _columns(frame, design, schema.terms, [])
     kept = _frame(trained, ask, sides, computed, columns, weights, offset)
+    trained = replace(trained, model=model.at_rows(kept, len(frame)))
     data = encode_rows(design, schema, frame.take(kept), model, response=y is None and bool(model.tasks))
     if y is not None:
         y = take(y, kept)

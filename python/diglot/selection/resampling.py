@@ -88,16 +88,19 @@ def _errors_in(place: str) -> Iterator[None]:
         raise DiglotError(f"In {place}: {error}") from None
 
 
-def run_fold(candidates: Candidates, fold: Fold) -> FoldResult:
-    """Fit every candidate to a fold's training rows, and predict."""
+def run_fold(candidates: Candidates, dropped: Mask | None, rows: int, fold: Fold) -> FoldResult:
+    """Fit every candidate to a fold's training rows, and predict. `rows` counts those not `dropped`."""
     first, place = candidates.models[0], fold.split.name
     training, held_out = fold.parts()
     if first.pairwise:
         training, held_out = (_against_training_rows(part, fold.split) for part in (training, held_out))
     parts = (held_out, training) if candidates.training_too else (held_out,)
+    positions = fold.split.training(rows)
 
     def of_group(models: list[SupervisedModel], label: str) -> Iterable[tuple[EvaluationSet, ...]]:
         with _errors_in(f"{place}, with {label}" if label else place):
+            models = [each if dropped is None else each.for_rows(~dropped) for each in models]
+            models = [each.at_rows(positions, rows) for each in models]
             predictor = attended(partial(fit_group, models, prepared, candidates.scores), prepared, models)
             sides = [[EvaluationSet.of(part, each) for each in predictor(part)] for part in parts]
             return zip(*sides, strict=True)
@@ -176,7 +179,8 @@ class Resampler:
         counts: Counter[str] = Counter()
         examples: dict[str, str] = {}
         with Progress("Refitting", total) as progress:
-            for result in self.map(partial(run_fold, candidates), map(self._fold, splits)):
+            refit = partial(run_fold, candidates, self.dropped, len(self.data))
+            for result in self.map(refit, map(self._fold, splits)):
                 kinds = {_FIGURES.sub(r"\1", message): message for message in result.warnings}
                 examples = kinds | examples
                 counts.update(kinds.keys())

@@ -1,6 +1,7 @@
 """The elastic net against glmnet, run to convergence, and against scikit-learn."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import ElasticNet, LogisticRegression
@@ -152,3 +153,12 @@ def test_the_stated_options_give_scikit_learns_logistic_regression(family):
     ).fit(Z, y, sample_weight=WEIGHTS)
 
     assert_allclose(fit.predict(X, "prob"), theirs.predict_proba(Z), atol=1e-6)
+
+
+def test_parity_follows_folds_past_rows_that_were_dropped(r):
+    X, y = problem("gaussian")
+    y[::7] = np.nan
+    table = pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+    for given in ((X, y), ("y ~ .", table)):
+        assert dg.parity(dg.lasso(*given, folds=np.arange(120) % 4, n_penalties=10))

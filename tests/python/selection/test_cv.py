@@ -1,5 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -293,3 +294,22 @@ def test_series_in_another_order_than_the_rows_are_refused(frame):
     ):
         with pytest.raises(dg.DiglotError, match="row labels in another order"):
             call()
+
+
+@pytest.mark.parametrize(("name", "option"), [("boost", "validation"), ("lasso", "folds")])
+def test_an_option_by_row_follows_its_rows(name, option):
+    random = np.random.default_rng(0)
+    d = pd.DataFrame({"x": random.normal(size=90), "mark": random.integers(2, size=90)})
+    d["y"] = (d.x + random.normal(size=90)).mask(d.index % 9 == 0)
+    options = {option: "mark"} | ({"patience": 2} if name == "boost" else {})
+    fitter, folds, whole = partial(getattr(dg, name), "y ~ x", **options), np.arange(90) % 2, d.dropna()
+    fit = fitter(d)
+
+    np.testing.assert_array_equal(fit.predict(d), fitter(whole).predict(d))
+    held_out = whole[folds[whole.index] == 0]
+    expected = fitter(whole.drop(held_out.index)).predict(held_out)
+    np.testing.assert_allclose(dg.cv(fit, folds).predictions[held_out.index], expected)
+    np.testing.assert_allclose(fit.update(data=d[::-1], **options).predict(d), fit.predict(d))
+    for other in (lambda: fit.update(data=d[::-1]), lambda: dg.cv(fit, data=d[::-1])):
+        with pytest.raises(dg.DiglotError, match=f"`{option}` belongs to its training rows"):
+            other()

@@ -181,19 +181,13 @@ class Boost(Ensemble):
             return "classification"
         return "regression" if self.loss else super().task_for(schema)
 
-    def for_rows(self, kept: Mask) -> Self:
-        if self.validation is None or len(self.validation) != len(kept):
-            return self
-        return replace(self, validation=self.validation[kept])
-
     def solve(self, data: Data) -> BoostFit:
         from .boosters import AdaBooster, GradientBooster
 
         if self.validation is not None and len(self.validation) != len(data):
             raise DiglotError(
                 f"`validation` has {counted(len(self.validation), 'value')}, but this fit has "
-                f"{counted(len(data), 'row')}. For a subset of the rows, as in cross-validation, use "
-                "`validation_fraction`."
+                f"{counted(len(data), 'row')}. Give one for each row of the data."
             )
         data = with_class_weights(data, self.class_weights)
         if (unweighted := data.unweighted_rows()) is not None:
