@@ -23,13 +23,14 @@ dg_ridge <- function(formula, data, subset, weights, na.action, offset, penalty 
 
 #' @export
 predict.dg_ridge <- function(object, newdata = NULL, type = NULL, path = FALSE, ...) {
+  if (!isTRUE(path) && !isFALSE(path)) fail("`path` must be TRUE or FALSE. Give a penalty as `penalty`.")
   if (!path) return(predict.dg_fit(object, newdata, type, ...))
   if (!is.null(type) && !identical(type, "response")) fail("Along the path, `type` can only be \"response\".")
   engine_method(object, "predict_path", ..., newdata = newdata)
 }
 
 #' @exportS3Method stats::coef
-coef.dg_ridge <- function(object, ..., penalty = NULL) {
+coef.dg_ridge <- function(object, penalty = NULL, ...) {
   if (is.null(penalty)) coef.dg_fit(object, ...) else engine_method(object, "coef_at", penalty = penalty, ...)
 }
 

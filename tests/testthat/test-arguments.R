@@ -43,6 +43,8 @@ test_that("options of R's own methods are honoured or refused", {
   expect_equal(model.matrix(dg_lm(formula, mtcars), data = rows), model.matrix(lm(formula, mtcars), data = rows))
   ridge <- function(...) dg_ridge(mpg ~ wt + hp, mtcars, ...)
   expect_equal(coef(ridge(), penalty = 5000), coef(ridge(penalty = 5000)))
+  expect_equal(coef(ridge(), 5000), coef(ridge(penalty = 5000)))
+  expect_error(predict(ridge(), mtcars, "response", 5000), "`path` must be")
   aliased <- suppressWarnings(dg_lm(mpg ~ wt + I(2 * wt), mtcars))
   expect_equal(coef(aliased, complete = FALSE), coef(lm(mpg ~ wt, mtcars)))
 })

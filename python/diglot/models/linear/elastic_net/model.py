@@ -15,13 +15,14 @@ from ....messages import DiglotError, counted, listed
 from ....numeric.arrays import Vector
 from ....numeric.threads import workers
 from ....tags import stored
+from ..regularised.ridge import MOST_PENALTIES, require_penalties
 from .families import FAMILIES, FamilyName
 from .fit import ElasticNetFit
 from .folds import Folds
 from .path import Problems, cross_validate, follow, pose
 from .problem import MAX_ITER, TOL, Objective
 
-MOST_PENALTIES, MOST_FOLDS = 10_000, 10_000
+MOST_FOLDS = 10_000
 _TASKS: dict[FamilyName, Task] = {
     "gaussian": "regression",
     "poisson": "regression",
@@ -78,13 +79,7 @@ class _Penalised(SupervisedModel):
         return 1.0
 
     def check(self) -> None:
-        penalties = self.penalty if isinstance(self.penalty, tuple) else (self.penalty,)
-        if not 0 < len(penalties) <= MOST_PENALTIES:
-            raise DiglotError(
-                f"`penalty` has {len(penalties):,} values. Give 1 to {MOST_PENALTIES:,}, or leave it out."
-            )
-        for penalty in penalties:
-            require_range("penalty", penalty, at_least=0)
+        require_penalties(self.penalty)
         require_range("mixture", self.lasso_share, at_least=0, at_most=1)
         require_range("n_penalties", self.n_penalties, at_least=2, at_most=MOST_PENALTIES)
         require_range("min_ratio", self.min_ratio, above=0, below=1)

@@ -230,13 +230,7 @@ class Ridge(SupervisedModel):
     synonyms: ClassVar[dict[str, str]] = {"lambda": "penalty", "alpha": "penalty", "alphas": "penalty"}
 
     def check(self) -> None:
-        penalties = self.penalty if isinstance(self.penalty, tuple) else (self.penalty,)
-        if not 0 < len(penalties) <= MOST_PENALTIES:
-            raise DiglotError(
-                f"`penalty` has {len(penalties):,} values. Give 1 to {MOST_PENALTIES:,}, or leave it out."
-            )
-        for penalty in penalties:
-            require_range("penalty", penalty, at_least=0)
+        require_penalties(self.penalty)
 
     @property
     def out_of_core(self) -> bool:
@@ -334,3 +328,13 @@ def _iterated(problem: SparseRidge, penalty: float) -> RidgeFit:
 
 def _glmnet_ratio(total: float, mean_variance: float) -> float:
     return math.sqrt(total * mean_variance) * mean_variance or math.nan
+
+
+def require_penalties(given: float | tuple[float, ...] | None) -> None:
+    penalties = given if isinstance(given, tuple) else (given,)
+    if not 0 < len(penalties) <= MOST_PENALTIES:
+        raise DiglotError(
+            f"`penalty` has {len(penalties):,} values. Give 1 to {MOST_PENALTIES:,}, or leave it out."
+        )
+    for penalty in penalties:
+        require_range("penalty", penalty, at_least=0)
