@@ -25,7 +25,7 @@ fit_model <- function(kind, call, arguments, options = list()) {
   table <- if (inherits(first, "formula")) second else first
   sequence <- if ("sequence" %in% given) read_sequence(call$sequence, arguments$sequence, table)
   table <- without_sequence(table, sequence)
-  by_row <- intersect(unlist(traits$row_options), names(options))
+  by_row <- options_by_row(traits, options)
   for (name in by_row) {
     check_row_order(options[[name]], name, row_labels(table))
     options[name] <- list(unname(options[[name]]))
@@ -50,10 +50,14 @@ fit_model <- function(kind, call, arguments, options = list()) {
   new_fit(reply, c(list(call = stored_call(call, inputs), functions = functions), inputs$fit))
 }
 
+options_by_row <- function(traits, options) {
+  intersect(unlist(traits$row_options), names(Filter(function(x) is.atomic(x) && length(x) > 1L, options)))
+}
+
 # An option with a value for each row of the data follows `subset` and `na.action`.
 of_rows_used <- function(values, inputs, table) {
   count <- NROW(if (length(inputs$table)) inputs$table[[1L]] else table)
-  if (length(values) == count && count > 1L) values[inputs$used] else values
+  if (length(values) == count) values[inputs$used] else values
 }
 
 # Add the trait that depends on a model's options. The engine is asked only if it matters.

@@ -30,9 +30,6 @@ dg_mixture <- function(formula, data, subset, weights, na.action, k = NULL, cova
   call <- fit_call()
   rows <- if (!missing(data)) data else if (!missing(formula)) formula
   refuse_distances(rows)
-  if (!missing(subset) && length(start) && length(start) == NROW(rows)) {
-    fail("`start` does not follow `subset`. Take those rows of the data and of `start` first.")
-  }
   fit_model("mixture", call, environment(), c(given_options(start = label_per_row(start, "start", rows)), list(...)))
 }
 

@@ -37,8 +37,7 @@ update.dg_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint: ob
 call_to_refit <- function(fit, changes) {
   origin <- fit[["origin"]]
   arguments <- c(Filter(Negate(is.null), engine_attribute(fit, "options")), fit[["functions"]], fit[["extras"]])
-  by_row <- intersect(unlist(model_traits(fit[["kind"]])$row_options), names(which(lengths(arguments) > 1L)))
-  refuse_loose(setdiff(by_row, names(changes)))
+  refuse_loose(setdiff(options_by_row(model_traits(fit[["kind"]]), arguments), names(changes)))
   arguments[names(changes)] <- changes
   if (is.null(origin)) {
     arguments$formula <- stats::formula(fit)

@@ -124,3 +124,9 @@ class Settings:
 def test_a_refusal_names_our_own(options, message):
     with pytest.raises(DiglotError, match=message):
         checked_options(Settings, options)
+
+
+@pytest.mark.parametrize("model", [dg.boost, dg.mlp])
+def test_a_share_to_hold_out_is_refused_where_nothing_would_stop_early(model):
+    with pytest.raises(dg.DiglotError, match="no effect without `patience`"):
+        model(np.arange(40.0), np.arange(40.0), validation_fraction=0.3)

@@ -95,3 +95,10 @@ test_that("a forecast keeps the ids of its sequences", {
     expect_identical(dg_forecast(dg_hidden_markov(means = 1, sds = 1), rows, sequence = "id")$sequence, ids)
   }
 })
+
+test_that("known states follow their rows through `subset`", {
+  long <- 1 + (faithful$waiting > 70)
+  fit <- dg_hmm(~waiting, faithful, subset = 272:1, known = long)
+  expect_equal(c(fit$means), c(tapply(faithful$waiting, long, mean), use.names = FALSE))
+  expect_error(update(reloaded(fit), data = faithful), "`known`", class = "diglot_error")
+})

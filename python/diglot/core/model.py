@@ -10,7 +10,8 @@ import numpy as np
 
 from ..messages import DiglotError
 from ..numeric.arrays import Array, Indices, Mask, Matrix
-from ..output.values import Classes
+from ..output.values import Classes, Labels
+from ..tables.frames import take
 from .data import Data, Source
 from .fit import Fit, SupervisedFit
 from .options import require_range
@@ -86,14 +87,18 @@ class Model(ABC):
 
     def at_rows(self, rows: Indices | Mask, count: int) -> Self:
         """Take `rows` from each option that has a value for each of `count` rows."""
-        given = ((name, getattr(self, name)) for name in self.row_options)
-        cut: dict[str, Any] = {name: own[rows] for name, own in given if np.shape(own) == (count,)}
+        given = self._values_by_row().items()
+        cut: dict[str, Any] = {name: take(own, rows) for name, own in given if _shape(own) == (count,)}
         return replace(self, **cut) if cut else self
+
+    def _values_by_row(self) -> dict[str, Array | Labels]:
+        given = ((name, getattr(self, name)) for name in self.row_options)
+        return {name: own for name, own in given if isinstance(own, np.ndarray | Labels)}
 
     def require_free_of_rows(self, changed: Collection[str] = ()) -> None:
         """Before a fit to other data, refuse an option with a value for each row, unless it is `changed`."""
-        for name in self.row_options:
-            if name not in changed and isinstance(getattr(self, name), np.ndarray):
+        for name in self._values_by_row():
+            if name not in changed:
                 raise DiglotError(
                     f"The fit's `{name}` belongs to its training rows. For other data, `update` the fit with "
                     f"that data and its own `{name}`."
@@ -189,3 +194,7 @@ class SupervisedModel(Model):
         None where the options defeat the shortcut. A row that it cannot settle gets no prediction.
         """
         return None
+
+
+def _shape(values: Array | Labels) -> tuple[int, ...]:
+    return (values.codes if isinstance(values, Labels) else values).shape

@@ -6,6 +6,8 @@ from ..messages import DiglotError, counted
 from ..numeric.arrays import Array, Indices, Mask, Vector, distinct, inverse_order
 from .data import Data
 
+VALIDATION_FRACTION = 0.1
+
 
 def by_first_appearance(values: Array) -> Indices:
     """Number the distinct values as they first appear, which no language's order of levels can change."""
@@ -54,9 +56,13 @@ def hold_out(strata: Array, share: float, random: np.random.Generator) -> Mask:
     return held_out
 
 
-def validation_rows(data: Data, share: float | None, random: np.random.Generator) -> Mask:
-    """Mark the rows that early stopping holds out; none without a `share`."""
-    if share is None:
+def validation_rows(data: Data, share: float, patience: int | None, random: np.random.Generator) -> Mask:
+    """Mark the rows that early stopping holds out; none without `patience`."""
+    if not patience:
+        if share != VALIDATION_FRACTION:
+            raise DiglotError(
+                "`validation_fraction` has no effect without `patience`. Give both, or neither."
+            )
         return np.zeros(len(data), np.bool_)
     held_out = hold_out(
         data.y if data.schema.task == "classification" else np.zeros(len(data)), share, random

@@ -22,14 +22,8 @@ from .rows import encoded, given_rows, training_schema
 from .values import from_r, to_r
 
 TRAITS = (
-    "input",
-    "tasks",
-    "encoding",
-    "keeps_missing",
-    "skips_unseen_levels",
-    "sparse_design",
-    "row_options",
-)
+    "input", "tasks", "encoding", "keeps_missing", "skips_unseen_levels", "sparse_design", "row_options",
+)  # fmt: skip
 
 
 def fit(name: str, options: Any, rows: Any, origin: Any, dropped: Any) -> Any:

@@ -277,3 +277,14 @@ def test_the_probabilities_of_a_series_have_its_index(waiting):
     for fit in (dg.hmm(series, n_starts=1, seed=1), dg.hmm(series.to_frame(), n_starts=1, seed=1)):
         assert fit.predict(type="prob").index.equals(series.index)
         assert fit.predict(series[:5], "prob").index.equals(series.index[:5])
+
+
+@pytest.mark.parametrize(("name", "option"), [("hmm", "known"), ("hmm", "start"), ("mixture", "start")])
+def test_labels_of_the_training_rows_are_not_used_for_other_rows(waiting, name, option):
+    rows, labels = waiting.iloc[::-1].reset_index(drop=True), 1 + (waiting["waiting"].to_numpy() > 70)
+    fit = getattr(dg, name)(waiting, **{option: labels})
+
+    with pytest.raises(dg.DiglotError, match=f"`{option}` belongs to its training rows"):
+        fit.update(data=rows)
+    again = fit.update(data=rows, **{option: labels[::-1]})
+    assert again.log_lik == getattr(dg, name)(rows, **{option: labels[::-1]}).log_lik

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.data import Data
 from ...core.model import SupervisedModel
 from ...core.options import require_range
-from ...core.sampling import validation_rows
+from ...core.sampling import VALIDATION_FRACTION, validation_rows
 from ...core.scaling import choose_scaling
 from ...core.schema import Task
 from ...messages import DiglotError, Progress, counted, warn
@@ -55,7 +55,7 @@ class MultilayerPerceptron(SupervisedModel):
     max_iter: int = 1000
     tol: float = 1e-4
     patience: int | None = None
-    validation_fraction: float = 0.1
+    validation_fraction: float = VALIDATION_FRACTION
     standardize: bool = True
     task: Task | None = None
     seed: int | None = None
@@ -103,7 +103,7 @@ class MultilayerPerceptron(SupervisedModel):
             architecture, scaling.apply(data.X), (data.y - y_center) / y_scale, weights, classes
         )
         start = architecture.initial(best_constant(objective.y, classes, weights), random)
-        held_out = validation_rows(data, self.validation_fraction if self.patience else None, random)
+        held_out = validation_rows(data, self.validation_fraction, self.patience, random)
         rows = np.flatnonzero(~held_out), np.flatnonzero(held_out)
         solver = self._solver(len(data), len(start))
         decay = (0.25 if classes else data.X.shape[1] ** 0.5) if self.decay is None else self.decay

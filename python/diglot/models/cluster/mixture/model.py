@@ -1,7 +1,7 @@
 """Gaussian mixtures: the options, and the choice of a model by BIC."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from ....core.options import require_range
 from ....core.rowwise import own_labels
 from ....core.validation import refuse_factors
 from ....messages import DiglotError, counted, listed, warn
-from ....numeric.arrays import Mask
 from ....numeric.em import DegenerateError, em_threads
 from ....output.values import Labels
 from ....tags import stored
@@ -49,6 +48,7 @@ class Mixture(Model):
 
     takes_weights = True
     estimator = "Mixture"
+    row_options = ("start",)
     synonyms: ClassVar[dict[str, str]] = {
         "G": "k", "n_components": "k", "n_clusters": "k", "modelNames": "covariance",
         "covariance_type": "covariance", "z": "start", "initialization": "start", "init_params": "start",
@@ -81,12 +81,6 @@ class Mixture(Model):
     @property
     def out_of_core(self) -> bool:
         return True
-
-    def for_rows(self, kept: Mask) -> Self:
-        if self.start is None:
-            return self
-        self._require_start_for(len(kept))
-        return replace(self, start=Labels(self.start.codes[kept], self.start.classes))
 
     def _require_start_for(self, rows: int) -> None:
         if self.start is not None and self.start.codes.shape != (rows,):

@@ -56,6 +56,7 @@ class HMM(Model):
     seed: int | None = None
 
     input, encoding, keeps_missing = "sequences", "codes", True
+    row_options = ("start", "known")
     synonyms: ClassVar[dict[str, str]] = {
         "k": "states", "nstates": "states", "n_states": "states", "n_components": "states", "distn": "family",
         "ntimes": "sequence", "lengths": "sequence", "id": "sequence", "maxiter": "max_iter",

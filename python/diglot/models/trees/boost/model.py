@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.data import Data
 from ....core.options import Labelled, per_column, require_range
-from ....core.sampling import validation_rows
+from ....core.sampling import VALIDATION_FRACTION, validation_rows
 from ....core.schema import Schema, Task
 from ....messages import DiglotError, Progress, counted, listed, warn
 from ....numeric.arrays import Indices, Mask, Vector
@@ -99,7 +99,7 @@ class Boost(Ensemble):
     penalty: float | None = None
     sample_fraction: float = 1.0
     patience: int | None = None
-    validation_fraction: float = 0.1
+    validation_fraction: float = VALIDATION_FRACTION
     validation: Vector | None = None
     loss: Literal["squared", "poisson", "gamma", "quantile", "huber"] | None = None
     quantile: float | None = None
@@ -222,7 +222,7 @@ class Boost(Ensemble):
 
     def _held_out(self, data: Data, random: np.random.Generator) -> Mask:
         if self.validation is None:
-            return validation_rows(data, self.validation_fraction if self.patience else None, random)
+            return validation_rows(data, self.validation_fraction, self.patience, random)
         if self.validation.all() or not self.validation.any():
             raise DiglotError(
                 f"`validation` marks {'all' if self.validation.any() else 'none'} of the "
