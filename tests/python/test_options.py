@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import diglot as dg
 from diglot import DiglotError
 from diglot.core.options import (
     Labelled,

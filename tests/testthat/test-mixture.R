@@ -35,6 +35,9 @@ test_that("weights count as rows, and a search repeats after set.seed", {
   expect_identical(generics::tidy(fit, matrix = "models")$covariance, rep(c("E", "V"), 3L))
 })
 
-test_that("a start is not paired with the rows of a subset by position", {
-  expect_error(dg_mixture(iris[1:4], subset = 150:1, start = iris$Species), "`subset`", class = "diglot_error")
+test_that("a start follows its rows through `subset`", {
+  fit <- dg_mixture(iris[1:4], subset = 150:1, start = iris$Species, covariance = "VVV", max_iter = 1) |>
+    suppressWarnings(classes = "diglot_warning")
+  expect_equal(sort(fit$means[, "Petal.Length"])[[1L]], mean(iris$Petal.Length[1:50]))
+  expect_equal(which.min(fit$means[, "Petal.Length"]), 1L, ignore_attr = TRUE)
 })
