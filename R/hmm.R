@@ -64,8 +64,9 @@ dg_forecast <- function(fit, newdata = NULL, steps = 1, known = NULL, sequence =
   ahead <- sequence_method(fit, "forecast", newdata, known, sequence, list(steps = steps))
   rows <- newdata %||% fit[["held_rows"]]
   ids <- if (is.null(rows)) fit[["sequence_ids"]]$ids else new_sequence_ids(fit, rows, sequence)
-  if (!is.null(ids)) ahead$sequence <- rep(distinct_ids(ids), each = steps) # R's own, which keep their class
-  ahead
+  # An `.rds` may hold a fit that only counted its sequences, and the count must not pass for their ids.
+  if (is.null(ids)) return(stats::setNames(ahead, sub("^sequence$", "nth_sequence", names(ahead))))
+  replace(ahead, "sequence", list(rep(distinct_ids(ids), each = steps))) # R's own, which keep their class
 }
 
 #' @export

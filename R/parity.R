@@ -97,6 +97,7 @@ parity_rows <- function(fit, data) {
 print.dg_parity <- function(x, ...) {
   refuse_dots(..., .allowed = c(print_arguments, "digits", "row.names"))
   report <- attr(x, "report")
-  if (identical(c(x), c(report$table)) && !any(c("digits", "row.names") %in% ...names())) print(report) else NextMethod()
+  restyled <- any(c("digits", "row.names") %in% ...names())
+  if (identical(c(x), c(report$table)) && !restyled) print(report) else NextMethod()
   invisible(x)
 }

@@ -102,3 +102,9 @@ test_that("known states follow their rows through `subset`", {
   expect_equal(c(fit$means), c(tapply(faithful$waiting, long, mean), use.names = FALSE))
   expect_error(update(reloaded(fit), data = faithful), "`known`", class = "diglot_error")
 })
+
+test_that("a stored fit that lacks the ids of its sequences counts them under another name", {
+  fit <- dg_hmm(~x, data.frame(x = faithful$waiting, id = 2:1), sequence = id, n_starts = 1, seed = 1)
+  fit <- structure(modifyList(unclass(fit), list(sequence_ids = list(ids = NULL))), class = class(fit))
+  expect_identical(dg_forecast(fit)[1L], data.frame(nth_sequence = 1:2))
+})

@@ -76,13 +76,14 @@ def row_options(owner: Callable[..., Any], options: Mapping[str, Any], *tables: 
     They are a method's `weights`, and those that a model lists as its `row_options`. Any `Labels` must be in
     the rows' order too.
     """
-    read = dict(options)
+    read, by_row = dict(options), getattr(owner, "row_options", ["weights"])
     for name, hint in option_types(getattr(owner, "__func__", owner)).items():
-        if Labels in get_args(hint) and hasattr(given := options.get(name), "iloc"):
-            read[name] = checked_option(name, row_values(given, name, *tables), Labels)
-    for name in options.keys() & set(getattr(owner, "row_options", ["weights"])):
-        if isinstance(options[name], str) or row_labels(options[name]) is not None:
-            read[name] = row_numbers(options[name], name, *tables)
+        given = options.get(name)
+        if Labels in get_args(hint):
+            if hasattr(given, "iloc"):
+                read[name] = checked_option(name, row_values(given, name, *tables), Labels)
+        elif name in by_row and (isinstance(given, str) or row_labels(given) is not None):
+            read[name] = row_numbers(given, name, *tables)
     return read
 
 

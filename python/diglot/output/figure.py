@@ -279,8 +279,8 @@ class Panel:
     equal_aspect: bool = False  # a unit is as long across as up
     x_step: int = field(init=False, default=1)  # of many names, only one in this many gets a tick
     y_step: int = field(init=False, default=1)
-    x_whole: bool = field(init=False)  # whether the axis counts something, and so has no tick at 2.5
-    y_whole: bool = field(init=False)
+    x_whole: bool = field(init=False, default=False)  # whether the axis counts, and so has no tick at 2.5
+    y_whole: bool = field(init=False, default=False)
     x_range: tuple[float, float] = field(init=False)
     y_range: tuple[float, float] = field(init=False)
 
