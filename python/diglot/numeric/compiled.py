@@ -76,7 +76,9 @@ class _CompileNotice(event.Listener):
     told = False
 
     def on_start(self, compiling: event.Event) -> None:
-        if not self.told and compiling.data["dispatcher"].py_func.__module__.startswith(f"{_PACKAGE}."):
+        # This hears every library's compiling, and a generated function, as a jitclass has, is of no module.
+        module = compiling.data["dispatcher"].py_func.__module__ or ""
+        if not self.told and module.startswith(f"{_PACKAGE}."):
             self.told = True
             tell("diglot is compiling this model's code. That happens once per installation.\n")
 

@@ -3,9 +3,11 @@
 import errno
 import os
 
+import numba
 import pytest
+from numba.core import event
 
-from diglot.numeric.compiled import kernel
+from diglot.numeric.compiled import _CompileNotice, kernel
 
 
 def doubled(value):
@@ -64,3 +66,12 @@ def test_no_folder_can_be_written(empty_cache, monkeypatch):
     monkeypatch.setattr("tempfile.TemporaryFile", refuse)
 
     assert doubled(1.5) == (3, False)
+
+
+def test_another_library_can_compile_a_function_of_no_module():
+    def generated(x):  # as the constructor of a jitclass is
+        return 2 * x
+
+    generated.__module__ = None
+    with event.install_listener("numba:compile", _CompileNotice()):
+        assert numba.njit(generated)(2) == 4
