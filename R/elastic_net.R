@@ -66,7 +66,7 @@ family_by_name <- function(family) {
 #' @export
 predict.dg_elastic_net <- function(object, newdata = NULL, type = NULL, path = FALSE, ...) {
   refuse_glmnet_penalty(...)
-  if (!isTRUE(path) && !isFALSE(path)) fail("`path` must be TRUE or FALSE. Give a penalty as `penalty`.")
+  check_path(path)
   if ("newx" %in% ...names()) fail("Give the rows to predict as `newdata`.")
   if (!path) return(predict.dg_fit(object, newdata, type, ...))
   engine_method(object, "predict_path", ..., type = type %||% "response", newdata = newdata)

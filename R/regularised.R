@@ -23,10 +23,14 @@ dg_ridge <- function(formula, data, subset, weights, na.action, offset, penalty 
 
 #' @export
 predict.dg_ridge <- function(object, newdata = NULL, type = NULL, path = FALSE, ...) {
-  if (!isTRUE(path) && !isFALSE(path)) fail("`path` must be TRUE or FALSE. Give a penalty as `penalty`.")
+  check_path(path)
   if (!path) return(predict.dg_fit(object, newdata, type, ...))
   if (!is.null(type) && !identical(type, "response")) fail("Along the path, `type` can only be \"response\".")
   engine_method(object, "predict_path", ..., newdata = newdata)
+}
+
+check_path <- function(path) {
+  if (!isTRUE(path) && !isFALSE(path)) fail("`path` must be TRUE or FALSE. Give a penalty as `penalty`.")
 }
 
 #' @exportS3Method stats::coef

@@ -68,9 +68,10 @@ dg_policy_search <- function(process, algorithm = "reinforce", iterations = NULL
 predict.dg_agent <- function(object, newdata = names(object$policy), ...) {
   refuse_dots(...)
   if (is.null(newdata)) fail("Give the states as `newdata`.")
-  one_state <- any(names(newdata) %in% engine_attribute(object, "coordinates"))
+  coordinates <- engine_attribute(object, "coordinates")
+  one_state <- any(names(newdata) %in% coordinates)
   states <- if (is.null(dim(newdata)) && !one_state) unname(newdata) else without_row_names(newdata)
-  if (any(colnames(states) %in% engine_attribute(object, "coordinates"))) states <- as_table(states)
+  if (any(colnames(states) %in% coordinates)) states <- as_table(states)
   engine_method(object, "predict", states = states)
 }
 

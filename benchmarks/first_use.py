@@ -5,15 +5,10 @@ rows: a new process with no compiled code, less the same process again. The targ
 a new process takes to import scikit-learn's models.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from functools import partial
-from pathlib import Path
+from timeit import timeit
 
-from harness import Row, duration, timed
+from harness import Row, duration, new_process, timed
 from workloads import WORKLOADS
 
 MOST_IMPORTS = 2.5
@@ -21,18 +16,12 @@ MODELS = "cluster, discriminant_analysis, ensemble, linear_model, neighbors, neu
 JOB = "import sys, workloads; workloads.WORKLOADS[sys.argv[1]](200)()"
 
 
-def new_process(*arguments, **variables):
-    """Time one."""
-    start, command = time.perf_counter(), [sys.executable, "-W", "ignore", "-c", *arguments]
-    subprocess.run(command, check=True, cwd=Path(__file__).parent, env=os.environ | variables)
-    return time.perf_counter() - start
-
-
 def races():
-    importing = timed(partial(new_process, f"from sklearn import {MODELS}"), seconds=3)[0]
+    importing = timed(new_process(f"from sklearn import {MODELS}"), seconds=3)[0]
     for name in WORKLOADS:
         with tempfile.TemporaryDirectory() as empty:
-            first, second = (new_process(JOB, name, NUMBA_CACHE_DIR=empty) for _ in range(2))
+            job = new_process(JOB, name, NUMBA_CACHE_DIR=empty, PYTHONWARNINGS="ignore")
+            first, second = (timeit(job, number=1) for _ in range(2))
         seconds = max(first - second, 0.01)
         times = duration(seconds), "importing scikit-learn's models", duration(importing)
         yield [Row(f"Compiling `{name}`", *times, importing / seconds, 1 / MOST_IMPORTS)]

@@ -10,6 +10,7 @@ Each contestant returns its answer, and a race fails unless the answers agree.
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -123,6 +124,12 @@ def timed_in_r(setup, contestants, seconds=SECONDS_EACH):
         subprocess.run(["Rscript", script, *map(str, arguments)], check=True, env=os.environ | cache)
         results = [np.fromfile(Path(name, f"{number}.out")) for number in range(1, len(codes))]
     return [(result[0], result[1:]) for result in results]
+
+
+def new_process(code, *arguments, **variables):
+    """A function that runs Python code in a new process, in this folder."""
+    command = [sys.executable, "-c", code, *arguments]
+    return lambda: subprocess.run(command, check=True, cwd=Path(__file__).parent, env=os.environ | variables)
 
 
 def peak_bytes(function):

@@ -4,9 +4,6 @@ One X'X is the floor for a direct method, so a ratio of 0.5 there means twice th
 scikit-learn-intelex gives no standard errors. The SGD race includes diglot's pass for them.
 """
 
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
@@ -14,7 +11,7 @@ from sklearn.linear_model import LinearRegression, SGDRegressor
 from sklearnex.linear_model import LinearRegression as IntelRegression
 
 import diglot as dg
-from harness import Peer, close, memory, race, race_in_r
+from harness import Peer, close, memory, new_process, race, race_in_r
 
 R_DATA = """
 set.seed(1)
@@ -118,10 +115,6 @@ def first_use():
             new_process(f"{start}; import diglot; str(diglot.lm('y ~ x', {data}))"),
             Peer("importing scikit-learn", new_process(f"{start}; import sklearn"), 1, None),
         )
-
-
-def new_process(code):
-    return lambda: subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def from_r():

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from ..messages import DiglotError, Progress, listed
-from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector, distinct
+from ..numeric.arrays import Array, Indices, Mask, Matrix, Vector, distinct, joined
 from ..numeric.sparse import SparseMatrix, by_rows, is_sparse, places_of, rows_of
 from ..numeric.threads import parallel, serial_blas, spans
 from ..output.values import Classes, Labels
@@ -169,6 +169,13 @@ class Data:
         position = {name: index for index, name in enumerate(wanted.names)}
         recoded = np.array([*(position.get(name, -1) for name in names), -1], dtype=np.intp)
         return replace(self, schema=schema, y=recoded[codes])
+
+
+def stacked(parts: list[Data]) -> Data:
+    """Join blocks of rows. Only dense rows come in several."""
+    if len(parts) == 1:
+        return parts[0]
+    return Data(parts[0].schema, *(joined(parts, field) for field in ("X", "y", "weights", "offset")))
 
 
 def fits_densely(rows: int, columns: int) -> bool:

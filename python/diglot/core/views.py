@@ -7,8 +7,8 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from ..numeric.arrays import Indices, joined
-from .data import Data, Source, Statistic
+from ..numeric.arrays import Indices
+from .data import Data, Source, Statistic, stacked
 from .schema import Schema
 
 
@@ -69,7 +69,7 @@ class Presampled:
         result, parts = self.source.reduce(
             lambda block: (statistic(block), draw(block)), lambda a, b: (merge(a[0], b[0]), a[1] + b[1])
         )
-        self.sample = _stacked(self.schema, parts)
+        self.sample = stacked(parts)
         return result
 
     def stream(self) -> Iterator[Data]:
@@ -82,14 +82,10 @@ def subsample(data: Source, stride: int, seed: int = 0) -> Data:
         return data.change(subsample(data.source, stride, seed))
     if isinstance(data, Presampled) and data.sample and seed == 0 and 0.5 <= data.stride / stride <= 2:
         return data.sample
-    return _stacked(data.schema, data.reduce(partial(_drawn, stride, seed), list.__add__))
+    return stacked(data.reduce(partial(_drawn, stride, seed), list.__add__))
 
 
 def _drawn(stride: int, seed: int, block: Data) -> list[Data]:
     starts = np.arange(0, len(block), stride)
     rows = starts + np.random.default_rng(seed).integers(stride, size=len(starts))
     return [block.take(rows[rows < len(block)])]
-
-
-def _stacked(schema: Schema, parts: list[Data]) -> Data:
-    return Data(schema, *(joined(parts, field) for field in ("X", "y", "weights", "offset")))

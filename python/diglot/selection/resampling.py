@@ -88,8 +88,8 @@ def _errors_in(place: str) -> Iterator[None]:
         raise DiglotError(f"In {place}: {error}") from None
 
 
-def run_fold(candidates: Candidates, dropped: Mask | None, rows: int, fold: Fold) -> FoldResult:
-    """Fit every candidate to a fold's training rows, and predict. `rows` counts those not `dropped`."""
+def run_fold(candidates: Candidates, rows: int, fold: Fold) -> FoldResult:
+    """Fit every candidate to a fold's training rows, and predict. `rows` counts those of all the folds."""
     first, place = candidates.models[0], fold.split.name
     training, held_out = fold.parts()
     if first.pairwise:
@@ -99,7 +99,6 @@ def run_fold(candidates: Candidates, dropped: Mask | None, rows: int, fold: Fold
 
     def of_group(models: list[SupervisedModel], label: str) -> Iterable[tuple[EvaluationSet, ...]]:
         with _errors_in(f"{place}, with {label}" if label else place):
-            models = [each if dropped is None else each.for_rows(~dropped) for each in models]
             models = [each.at_rows(positions, rows) for each in models]
             predictor = attended(partial(fit_group, models, prepared, candidates.scores), prepared, models)
             sides = [[EvaluationSet.of(part, each) for each in predictor(part)] for part in parts]
@@ -178,8 +177,12 @@ class Resampler:
         """Pass each split's result to `use`, in order. Each kind of warning is given once, at the end."""
         counts: Counter[str] = Counter()
         examples: dict[str, str] = {}
+        if self.dropped is not None:
+            kept = ~self.dropped
+            models = [each.for_rows(kept) for each in candidates.models]
+            candidates = Candidates(models, candidates.labels, candidates.scores, candidates.training_too)
         with Progress("Refitting", total) as progress:
-            refit = partial(run_fold, candidates, self.dropped, len(self.data))
+            refit = partial(run_fold, candidates, len(self.data))
             for result in self.map(refit, map(self._fold, splits)):
                 kinds = {_FIGURES.sub(r"\1", message): message for message in result.warnings}
                 examples = kinds | examples

@@ -12,10 +12,8 @@ from ...core.objects import public
 from ...core.options import checked_options
 from ...messages import DiglotError
 from ...numeric.arrays import Indices, Matrix
-from ...numeric.sparse import is_sparse
 from ...output.figure import Figure
 from ...output.values import Classes, Labels, PerRow, Table
-from ..neighbours.metrics import refuse_sparse_distances
 from .distances.options import Distance
 from .distances.spaces import Space
 from .plots import cluster_panel, view_of
@@ -108,8 +106,6 @@ class DistancePartition(Partition):
         return np.bincount(self.cluster)[1:]
 
     def points_of(self, data: Data) -> tuple[Space, Matrix]:
-        if is_sparse(data.X):
-            refuse_sparse_distances()
         return self.space, self.space.transform(data.X)
 
 

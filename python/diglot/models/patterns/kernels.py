@@ -128,10 +128,8 @@ def eclat(
                 member = np.uint32(items[np.uint32(k)])
                 if member >= below:
                     break
-                row, kept = (
-                    max(tally[member] - 1, 0),
-                    np.uint64(tally[member] > 0),
-                )  # a branch would mispredict
+                # A branch here would mispredict.
+                row, kept = max(tally[member] - 1, 0), np.uint64(tally[member] > 0)
                 bits[np.uint64(row * words + (number >> 6))] |= bit * kept
         for k in range(high):
             tally[found[k]] = 0

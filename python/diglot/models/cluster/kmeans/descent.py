@@ -8,13 +8,13 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from ....core.data import Data, Source
+from ....core.data import Data, Source, stacked
 from ....messages import DiglotError
 from ....numeric.arrays import Indices, Matrix, Vector
 from ....numeric.threads import checkpoint, parallel
 from .kernels import rank_moves
 from .rows import Rows, Sums, block_of, rows_of
-from .sample import require_squarable, sample_size, stacked
+from .sample import require_squarable, sample_size
 
 Statistic = TypeVar("Statistic")
 Algorithm = Literal["hartigan", "lloyd"]

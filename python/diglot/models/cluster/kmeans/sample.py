@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ....core.data import Data, Source
+from ....core.data import Data, Source, stacked
 from ....messages import DiglotError
 from ....numeric.arrays import Vector
 from ....numeric.matrix import DataMatrix
@@ -67,14 +67,6 @@ def sample_of(source: Source, k: int, random: np.random.Generator) -> tuple[Rows
         drawn = np.flatnonzero(chances if whole else random.random(len(block)) < chances)
         parts.append(replace(block.take(drawn), weights=rows.weights[drawn] / chances[drawn]))
     return rows_of(distinct_rows(stacked(parts), origin), origin), whole
-
-
-def stacked(parts: list[Data]) -> Data:
-    """Join weighted blocks. Only dense rows come in several."""
-    if len(parts) == 1:
-        return parts[0]
-    weights = np.concatenate([np.asarray(part.weights) for part in parts])
-    return Data(parts[0].schema, np.concatenate([part.X for part in parts]), weights=weights)
 
 
 def distinct_rows(data: Data, origin: Vector, units: Vector | float = 1.0) -> Data:

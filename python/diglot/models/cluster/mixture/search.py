@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....core.data import Data, Source
+from ....core.data import Data, Source, stacked
 from ....core.sampling import by_first_appearance
 from ....messages import DiglotError, Progress, counted, listed
-from ....numeric.arrays import Indices, Vector, joined, read_only
+from ....numeric.arrays import Indices, Vector, read_only
 from ....numeric.em import DegenerateError, Run
 from ....numeric.gaussians import GroupMoments, collapse_floors, spreads
 from ....numeric.threads import parallel
@@ -145,7 +145,7 @@ class Search:
         for block in map(_weighty, self.rows.stream()):
             parts.append(block.take(chosen[(chosen >= 0) & (chosen < len(block))]))
             chosen = chosen - len(block)
-        return Data(self.rows.schema, joined(parts, "X"), weights=joined(parts, "weights"))
+        return stacked(parts)
 
     def _spreads(self, sample: Data) -> Vector:
         scales = spreads(sample.X)
